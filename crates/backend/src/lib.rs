@@ -1,0 +1,1 @@
+//! LLVM IR to assembly, code object and PTX.

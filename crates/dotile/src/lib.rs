@@ -1,0 +1,1 @@
+//! Compiles matrix-multiply kernels for GPUs, and runs them on a CPU.

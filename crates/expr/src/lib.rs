@@ -1,0 +1,1 @@
+//! The simplifying builder for extents and index arithmetic.

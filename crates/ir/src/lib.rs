@@ -1,0 +1,1 @@
+//! The dialects: typed views, verifiers, folders and canonicalization.

@@ -1,0 +1,1 @@
+//! Analyses, and the lowering of TTGIR to the LLVM dialect.

@@ -1,0 +1,1 @@
+//! Runs LLVM IR as a GPU would.

@@ -1,0 +1,1 @@
+//! Facts of each GPU, as tables.

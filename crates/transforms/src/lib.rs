@@ -1,0 +1,1 @@
+//! Passes from TTGIR to TTGIR.
