@@ -1,0 +1,1 @@
+"""Triton and Gluon kernels with their right answers, for tests and benchmarks."""

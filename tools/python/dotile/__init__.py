@@ -1,0 +1,34 @@
+"""Use the Dotile compiler and simulator from Triton.
+
+`install` puts Dotile into Triton's pipeline. `save` writes a kernel launch as files for `dotile run`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dotile._hook import FallbackWarning, install, uninstall
+    from dotile._launch_file import Expect
+    from dotile._save import Saved, save
+
+__all__ = ["Expect", "FallbackWarning", "Saved", "install", "save", "uninstall"]
+
+# Imported on first use, so that the rest of the package works where Triton is not installed.
+_HOMES = {
+    "Expect": "_launch_file",
+    "FallbackWarning": "_hook",
+    "Saved": "_save",
+    "install": "_hook",
+    "save": "_save",
+    "uninstall": "_hook",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dotile' has no attribute {name!r}")
+    return getattr(import_module(f"dotile.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,133 @@
+"""Runs Triton's front end, from a kernel and its arguments to TTGIR, with no GPU and no torch."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from triton import knobs
+from triton._C.libtriton import ir
+from triton.backends.compiler import BaseBackend, GPUTarget
+from triton.compiler import ASTSource, make_backend
+from triton.experimental.gluon._runtime import GluonASTSource
+from triton.runtime.autotuner import Autotuner, Heuristics
+from triton.runtime.jit import JITFunction, create_function_from_signature
+
+from dotile._launch_file import Argument
+
+
+@dataclass(frozen=True)
+class Dump:
+    name: str
+    ttgir: str
+    # What the compiled kernel takes, in order: no constexprs, and tuples flattened.
+    arguments: list[Argument]
+    # Every parameter by name, as a grid function receives them.
+    bound: dict[str, Any]
+
+
+def gpu_target(name: str) -> GPUTarget:
+    if name.startswith("gfx"):
+        return GPUTarget("hip", name, 64 if name.startswith("gfx9") else 32)
+    if name.startswith("sm_") and name[3:].isdigit():
+        return GPUTarget("cuda", int(name[3:]), 32)
+    raise ValueError(f"unknown target {name!r}: use gfx90a, gfx942, gfx950 or sm_90")
+
+
+@dataclass(frozen=True)
+class _Tensor:
+    """As much of a device tensor as Triton's specialization looks at."""
+
+    array: np.ndarray
+
+    @property
+    def dtype(self) -> str:
+        return self.array.dtype.name
+
+    def data_ptr(self) -> int:
+        """GPU allocations are well aligned, so a view's alignment is that of its place in its base."""
+        base = self.array.base if isinstance(self.array.base, np.ndarray) else self.array
+        return 4096 + self.array.ctypes.data - base.ctypes.data
+
+
+class _AmdSpecialization(BaseBackend):
+    """Stands in for the AMD back end, whose own test for a tensor under 2 GiB imports torch in 3.6."""
+
+    supports_native_tensor_specialization = False
+
+    @staticmethod
+    def get_tensor_specialization(arg: _Tensor, **kwargs: Any) -> str:
+        small = knobs.amd.use_buffer_ops and arg.array.nbytes < 2**31
+        return BaseBackend.get_tensor_specialization(arg, **kwargs) + ("S" if small else "")
+
+
+def dump(kernel: Any, target: GPUTarget, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Dump:
+    """The TTGIR that the JIT would make for `kernel[grid](*args, **kwargs)`."""
+    function, given = _undecorate(kernel, args, kwargs)
+    given = {name: _for_triton(value) for name, value in given.items()}
+    given["debug"] = given.get("debug", function.debug) or knobs.runtime.debug
+    backend = make_backend(target)
+    rules = _AmdSpecialization if target.backend == "hip" else BaseBackend
+    bind = create_function_from_signature(function.signature, function.params, rules)
+    bound, specialization, extra = bind(*map(_for_triton, args), **given)
+    options, signature, constexprs, attrs = function._pack_args(backend, given, bound, specialization, extra)
+    source = (GluonASTSource if function.is_gluon() else ASTSource)(function, signature, constexprs, attrs)
+
+    context = ir.context()
+    ir.load_dialects(context)
+    backend.load_dialects(context)
+    codegen = backend.get_codegen_implementation(options)
+    module = source.make_ir(target, options, codegen, backend.get_module_map(), context)
+    metadata = {"target": target, **options.__dict__}
+    for name, stage in own_stages(backend, options, source.language).items():
+        module = stage(module, metadata)
+        if name == "ttgir":
+            break
+    arguments = [arg for name, kind in signature.items() for arg in _flatten(name, kind, bound[name])]
+    return Dump(module.get_entry_func_name(), str(module), arguments, bound)
+
+
+def own_stages(backend: BaseBackend, options: Any, language: Any) -> dict[str, Any]:
+    """Triton's stages as they are with no hook installed."""
+    stages: dict[str, Any] = {}
+    with knobs.runtime.scope():
+        knobs.runtime.add_stages_inspection_hook = None
+        backend.add_stages(stages, options, language)
+    return stages
+
+
+def _undecorate(
+    kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> tuple[JITFunction, dict[str, Any]]:
+    """The function under any autotuner and heuristics, and the keywords that they would add."""
+    given = dict(kwargs)
+    while not isinstance(kernel, JITFunction):
+        if isinstance(kernel, Autotuner):
+            given = kernel.configs[0].all_kwargs() | given
+        elif isinstance(kernel, Heuristics):
+            for name, heuristic in kernel.values.items():
+                given[name] = heuristic(dict(zip(kernel.arg_names, args, strict=False)) | given)
+        else:
+            raise TypeError(
+                f"expected a @triton.jit or @gluon.jit kernel, with TRITON_INTERPRET off, not {kernel!r}"
+            )
+        kernel = kernel.fn
+    return kernel, given
+
+
+def _for_triton(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return _Tensor(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(_for_triton, value))
+    return value
+
+
+def _flatten(name: str, kind: Any, value: Any) -> Iterator[Argument]:
+    if isinstance(kind, tuple):
+        for index, (inner, item) in enumerate(zip(kind, value, strict=True)):
+            yield from _flatten(f"{name}.{index}", inner, item)
+    elif kind != "constexpr":
+        yield Argument(name, kind, value.array if isinstance(value, _Tensor) else value)
