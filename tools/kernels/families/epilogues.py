@@ -13,7 +13,7 @@ from tools.kernels.catalog import TRITON, Launch, problem
 from tools.kernels.data import output
 from tools.kernels.tiles import GRID, ROWS, operands, own_tile, product
 
-Reference = Callable[[np.ndarray], np.ndarray]
+Reference = Callable[[Any], Any]
 
 
 @triton.jit

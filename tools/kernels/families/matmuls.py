@@ -114,6 +114,26 @@ add("refused-two-ctas", "f32", "nn", (64, 64, 16), "c2-sm90")
 
 
 @triton.jit
+def several(a, b, c, K, COUNT: tl.constexpr):
+    """COUNT products, one after another and each with a loop of its own: a kernel of any length."""
+    span = tl.arange(0, 128)
+    for item in tl.static_range(COUNT):
+        acc = tl.zeros((128, 128), tl.float32)
+        for start in range(0, K, 32):
+            depth = start + tl.arange(0, 32)
+            x = tl.load(block(a, item * 128 + span, depth, K))
+            acc = tl.dot(x, tl.load(block(b, depth, span, 128)), acc)
+        tl.store(block(c, item * 128 + span, span, 128), acc)
+
+
+@problem("several-products", "buf-gfx942", count=2)
+def build_several(rng: Generator, count: int) -> Launch:
+    a, b = integers(rng, "f16", count * 128, 96), integers(rng, "f16", 96, 128)
+    arguments = {"a": a, "b": b, "c": output("f32", count * 128, 128), "K": 96, "COUNT": count}
+    return Launch(several, (1,), arguments, {"c": matmul(a, b)})
+
+
+@triton.jit
 def tile_share(a, b, tile, first, last, M, N, K):
     """K steps `first` to `last` of one 32x32 tile, with its rows and columns."""
     rows = tile // tl.cdiv(N, 32) * 32 + tl.arange(0, 32)

@@ -1,4 +1,4 @@
-"""Narrow types: fp8 casts with each rounding, packed int4 weights, scaled dots, and dropout."""
+"""Narrow types: fp8 casts with each rounding, packed int4 weights, and dropout."""
 
 import ml_dtypes
 import numpy as np
@@ -115,7 +115,7 @@ def _int4_joined(rng: Generator) -> Launch:
 def philox_uniform(seed: int, counter: np.ndarray) -> np.ndarray:
     """Philox 4x32 with ten rounds, its first word scaled to [0, 1) as `tl.rand` does."""
     low = np.uint64(0xFFFFFFFF)
-    c0 = counter.astype(np.uint64)
+    c0: np.ndarray = counter.astype(np.uint64)
     c1 = c2 = c3 = np.zeros_like(c0)
     for turn in range(10):
         k0, k1 = (seed + turn * 0x9E3779B9) % 2**32, ((seed >> 32) + turn * 0xBB67AE85) % 2**32

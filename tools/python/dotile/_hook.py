@@ -5,7 +5,9 @@ import json
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -19,9 +21,11 @@ Mode = Literal["refine", "backend"]
 Metadata = dict[str, Any]
 Stage = Callable[[Any, Metadata], Any]
 
-# Triton calls the hook for its cache keys from this version on; Dotile prints this version's syntax.
+# Triton 3.6 leaves the hook out of its cache keys, and Dotile prints the syntax of 3.9.
 TRITON_NEEDED = (3, 9)
-# Triton's launcher and `make_llir` read these. A kernel from Dotile uses no such memory.
+# What `dotile compile` emits for each of Triton's stages. NVIDIA's last one, `cubin`, stays Triton's.
+EMITS = {"llir": "llvm", "amdgcn": "asm", "ptx": "asm", "hsaco": "obj"}
+# Triton's launcher reads these. A kernel from Dotile uses no such memory.
 NO_SCRATCH = {
     "global_scratch_size": 0,
     "global_scratch_align": 1,
@@ -86,12 +90,10 @@ class _Hook:
         name = target.arch if target.backend == "hip" else f"sm_{target.arch}"
         compilation = _Compilation(self, name, dict(stages))
         if self.mode == "refine":
-            stages["llir"] = compilation.refine
+            stages.update(ttgir=compilation.refine, llir=compilation.lower_refined)
             return None
-        stages["llir"] = compilation.llvm
-        # NVIDIA's assembler is closed, so the last stage stays Triton's there.
-        for stage in stages.keys() & {"amdgcn", "ptx", "hsaco"}:
-            stages[stage] = compilation.finished(stage)
+        stages.update({stage: compilation.finished(stage) for stage in stages.keys() & EMITS})
+        stages["llir"] = compilation.back_end
         return None
 
 
@@ -102,46 +104,53 @@ class _Compilation:
     hook: _Hook
     target: str
     triton_stages: dict[str, Stage]
-    # What Dotile made for each later stage. Empty after a fallback.
+    # What Dotile made for each stage. Empty after a fallback.
     results: dict[str, str | bytes] = field(default_factory=dict)
+    # Triton's own module, once a refined one has taken its place.
+    unrefined: Any = None
 
     def refine(self, module: Any, metadata: Metadata) -> Any:
+        """Triton's TTGIR stage and then Dotile, so that dumps and `kernel.asm` show the refined kernel."""
+        module = self.triton_stages["ttgir"](module, metadata)
         with tempfile.TemporaryDirectory(prefix="dotile-") as folder:
             try:
-                refined = self._compile(self._write(module, folder), "ttgir")
-                handed_back = ir.parse_mlir_module(str(refined), module.context)
-                handed_back.context = module.context
-                attempt = dict(metadata)
-                llvm_ir = self.triton_stages["llir"](handed_back, attempt)
+                path = self._compile(self._write(module, folder), "ttgir")
+                refined = ir.parse_mlir_module(str(path), module.context)
             except CommandError as why:
-                return self._fall_back(module, metadata, str(why))
+                return _leave_to_triton(module, metadata, str(why))
             except RuntimeError as why:
-                return self._fall_back(module, metadata, f"Triton rejected the refined kernel: {why}")
-        metadata.update(attempt, dotile="refine")
-        return llvm_ir
+                return _leave_to_triton(module, metadata, f"Triton rejected the refined kernel: {why}")
+        refined.context = module.context
+        metadata["dotile"] = "refine"
+        self.unrefined = module
+        return refined
 
-    def llvm(self, module: Any, metadata: Metadata) -> Any:
+    def lower_refined(self, module: Any, metadata: Metadata) -> Any:
+        try:
+            return self.triton_stages["llir"](module, metadata)
+        except RuntimeError as why:
+            if self.unrefined is None:
+                raise
+            return self._fall_back(self.unrefined, metadata, f"Triton rejected the refined kernel: {why}")
+
+    def back_end(self, module: Any, metadata: Metadata) -> Any:
         for option in filter(metadata.get, TRITON_ONLY_OPTIONS):
             return self._fall_back(module, metadata, f"Dotile does not implement the option `{option}`")
-        amd = "hsaco" in self.triton_stages
-        with tempfile.TemporaryDirectory(prefix="dotile-") as folder:
-            source, facts = self._write(module, folder), Path(folder, "metadata.json")
+        emits = {stage: emit for stage, emit in EMITS.items() if stage in self.triton_stages}
+        with tempfile.TemporaryDirectory(prefix="dotile-") as folder, ThreadPoolExecutor() as pool:
+            source = self._write(module, folder)
             try:
-                llvm_ir = self._compile(source, "llvm", "--metadata", facts).read_text(encoding="utf-8")
-                results: dict[str, str | bytes] = {
-                    "amdgcn" if amd else "ptx": self._compile(source, "asm").read_text(encoding="utf-8")
-                }
-                if amd:
-                    results["hsaco"] = self._compile(source, "obj").read_bytes()
+                paths = list(pool.map(partial(self._compile, source), emits.values()))
             except CommandError as why:
                 return self._fall_back(module, metadata, str(why))
-            kernel = json.loads(facts.read_text(encoding="utf-8"))
-        self.results = results
+            for stage, path in zip(emits, paths, strict=True):
+                self.results[stage] = path.read_bytes() if stage == "hsaco" else path.read_text("utf-8")
+            kernel = json.loads(paths[-1].with_suffix(".json").read_text("utf-8"))
         warps = kernel["threads"] // metadata["warp_size"]
         metadata.update(
             NO_SCRATCH, name=kernel["name"], shared=kernel["shared"], num_warps=warps, dotile="backend"
         )
-        return llvm_ir
+        return self.results["llir"]
 
     def finished(self, stage: str) -> Stage:
         def result(source: Any, metadata: Metadata) -> Any:
@@ -154,14 +163,31 @@ class _Compilation:
         source.write_text(str(module), encoding="utf-8")
         return source
 
-    def _compile(self, source: Path, emit: str, *flags: object) -> Path:
-        out = source.with_name(f"out.{emit}")
-        arguments = ("--target", self.target, "--emit", emit, "-o", out, *flags, *self.hook.options)
+    def _compile(self, source: Path, emit: str) -> Path:
+        """The output's path. Its metadata lies beside it, with the suffix `.json`."""
+        out = source.with_name(f"{emit}.out")
+        facts = out.with_suffix(".json")
+        arguments = (
+            "--target",
+            self.target,
+            "--emit",
+            emit,
+            "-o",
+            out,
+            "--metadata",
+            facts,
+            *self.hook.options,
+        )
         run(self.hook.binary, "compile", source, *arguments)
         return out
 
     def _fall_back(self, module: Any, metadata: Metadata, why: str) -> Any:
-        message = f"Dotile left `{module.get_entry_func_name()}` to Triton: {why}"
-        warnings.warn(message, FallbackWarning, stacklevel=1)
-        metadata["dotile"] = "fallback"
-        return self.triton_stages["llir"](module, metadata)
+        return self.triton_stages["llir"](_leave_to_triton(module, metadata, why), metadata)
+
+
+def _leave_to_triton(module: Any, metadata: Metadata, why: str) -> Any:
+    warnings.warn(
+        f"Dotile left `{module.get_entry_func_name()}` to Triton: {why}", FallbackWarning, stacklevel=1
+    )
+    metadata["dotile"] = "fallback"
+    return module

@@ -1,0 +1,161 @@
+import subprocess
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import triton
+import triton.language as tl
+from sample_kernels import matmul, matmul_arguments
+from triton.compiler import ASTSource
+from triton.runtime.jit import MockTensor
+
+import dotile
+from dotile._command import run
+from dotile._frontend import gpu_target
+
+
+def compile_matmul(target="gfx942", element="fp16", **options):
+    """As the JIT compiles the launch of `matmul_arguments`."""
+    signature = {"a": f"*{element}", "b": f"*{element}", "c": "*fp32"} | dict.fromkeys(
+        matmul.arg_names[3:], "i32"
+    )
+    constants = {"sak": 1, "sbk": 1, "BLOCK": 64}
+    signature |= dict.fromkeys(constants, "constexpr")
+    aligned = {(i,): [["tt.divisibility", 16]] for i, name in enumerate(signature) if name not in constants}
+    return triton.compile(ASTSource(matmul, signature, constants, aligned), gpu_target(target), options)
+
+
+def assert_right(binary, folder, compiled, target, dtype=np.float16):
+    """Simulate the LLVM IR that Triton holds, with the launch sizes in its metadata."""
+    args, want = matmul_arguments(dtype)
+    saved = dotile.save(matmul, folder, grid=(2,), args=args, kwargs={"BLOCK": 64}, expect={"c": want})
+    (folder / "kernel.ll").write_text(compiled.asm["llir"])
+    facts = compiled.metadata
+    sizes = ("--target", target, "--threads", facts.num_warps * facts.warp_size, "--shared", facts.shared)
+    run(binary, "run", folder / "kernel.ll", "--launch", saved.launch, *sizes)
+
+
+@pytest.mark.parametrize("target", ["gfx90a", "gfx942", "gfx950"])
+def test_dotile_is_the_whole_back_end(tmp_path, binary, target):
+    dotile.install("backend")
+    compiled = compile_matmul(target)
+    assert (compiled.metadata.dotile, compiled.name) == ("backend", "matmul")
+    assert (compiled.metadata.global_scratch_size, compiled.metadata.profile_scratch_size) == (0, 0)
+    source = tmp_path / "kernel.ttgir"
+    source.write_text(compiled.asm["ttgir"])
+    command = [binary, "compile", source, "--emit", "obj", "-o", "-"]
+    assert compiled.kernel == subprocess.run(command, capture_output=True, check=True).stdout
+    assert "v_mfma" in compiled.asm["amdgcn"]
+    assert_right(binary, tmp_path, compiled, target)
+
+
+def test_the_jit_takes_the_hook_and_keeps_its_kernels_apart(monkeypatch):
+    no_gpu = SimpleNamespace(
+        get_current_device=lambda: 0,
+        get_current_stream=lambda _: 0,
+        get_current_target=lambda: gpu_target("gfx942"),
+    )
+    monkeypatch.setattr("triton.runtime.jit.driver", SimpleNamespace(active=no_gpu))
+
+    def warm_up():
+        tensors = map(MockTensor, (tl.float16, tl.float16, tl.float32))
+        return matmul.run(*tensors, 96, 96, 1, 1, 96, 64, BLOCK=64, grid=(2,), warmup=True)
+
+    alone = warm_up()
+    for mode in ("refine", "backend"):
+        dotile.install(mode)
+        assert warm_up().metadata.dotile == mode
+    dotile.uninstall()
+    assert warm_up() is alone
+
+
+def test_nvidia_assembles_the_ptx_from_dotile(tmp_path, binary):
+    dotile.install("backend")
+    compiled = compile_matmul("sm_90", "fp32")
+    assert compiled.metadata.dotile == "backend" and compiled.asm["cubin"].startswith(b"\x7fELF")
+    assert_right(binary, tmp_path, compiled, "sm_90", np.float32)
+
+
+def test_triton_compiles_the_refined_kernel(tmp_path, binary):
+    with triton.knobs.compilation.scope():
+        triton.knobs.compilation.disable_line_info = True
+        dotile.install("refine")
+        compiled = compile_matmul(num_warps=1, matrix_instr_nonkdim=16)
+    assert compiled.metadata.dotile == "refine" and compiled.kernel.startswith(b"\x7fELF")
+    assert "dotile.tile" in compiled.asm["ttgir"]
+    assert_right(binary, tmp_path, compiled, "gfx942")
+
+
+@pytest.mark.parametrize("mode", ["refine", "backend"])
+def test_a_refused_kernel_goes_on_through_triton(mode):
+    alone = compile_matmul("sm_90")
+    dotile.install(mode)
+    with pytest.warns(
+        dotile.FallbackWarning, match="(?s)left `matmul` to Triton: .*(nvidia_mma|nvmma_shared|ttng)"
+    ):
+        compiled = compile_matmul("sm_90")
+    assert compiled.metadata.dotile == "fallback"
+    assert (compiled.asm["ptx"], compiled.metadata.shared) == (alone.asm["ptx"], alone.metadata.shared)
+
+
+@pytest.mark.parametrize(
+    ("mode", "script", "options", "why"),
+    [
+        ("backend", "kill -9 $$", {}, "exited with status -9"),
+        ("backend", "exit 1", {"allow_flush_denorm": True}, "the option `allow_flush_denorm`"),
+        ("refine", 'echo "not IR" > "$8"', {}, "Triton rejected the refined kernel"),
+    ],
+)
+def test_any_failure_leaves_the_code_that_triton_makes(fake_binary, mode, script, options, why):
+    alone = compile_matmul(**options)
+    fake_binary("1.0", script)
+    dotile.install(mode)
+    with pytest.warns(dotile.FallbackWarning, match=why):
+        assert compile_matmul(**options).kernel == alone.kernel
+
+
+@pytest.mark.filterwarnings("ignore::dotile.FallbackWarning")
+def test_cache_keys_hold_the_version_the_mode_and_the_options(fake_binary):
+    def keys(version, mode, *options):
+        fake_binary(version)
+        dotile.install(mode, options=options)
+        return compile_matmul().hash, triton.knobs.runtime.add_stages_inspection_hook()[1]
+
+    alone = compile_matmul().hash
+    found = [
+        keys("1.0", "backend"),
+        keys("1.1", "backend"),
+        keys("1.0", "refine"),
+        keys("1.0", "backend", "--x"),
+    ]
+    assert len({alone, *(key for pair in found for key in pair)}) == 9
+    assert keys("1.0", "backend") == found[0]
+    dotile.uninstall()
+    assert compile_matmul().hash == alone
+
+
+def test_an_earlier_hook_still_runs_and_comes_back(fake_binary):
+    calls = []
+
+    def earlier(*args):
+        calls.append(len(args))
+        return "earlier key", "earlier hash"
+
+    fake_binary("1.0")
+    with triton.knobs.runtime.scope():
+        triton.knobs.runtime.add_stages_inspection_hook = earlier
+        dotile.install("refine")
+        dotile.install("backend")
+        with pytest.warns(dotile.FallbackWarning):
+            compile_matmul()
+        assert calls == [0, 5]
+        dotile.uninstall()
+        assert triton.knobs.runtime.add_stages_inspection_hook is earlier
+
+
+def test_install_says_what_is_wrong(tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="'refine' or 'backend'"):
+        dotile.install("fast")
+    monkeypatch.setenv("DOTILE_BIN", str(tmp_path))
+    with pytest.raises(FileNotFoundError, match="no `dotile` binary in DOTILE_BIN"):
+        dotile.install()
