@@ -1,1 +1,25 @@
 //! The dialects: typed views, verifiers, folders and canonicalization.
+//!
+//! [`mlir`] holds every call into MLIR. The rest is safe code over its handles.
+
+mod canonicalize;
+mod dot;
+mod encoding;
+mod error;
+mod fold;
+pub mod mlir;
+mod module;
+#[macro_use]
+pub mod ops;
+mod kind;
+mod pass;
+mod tensor;
+mod verify;
+
+pub use dot::{CheckedDot, DotPath, DotTensor};
+pub use error::{Error, Fault, Result};
+pub use kind::Kind;
+pub use mlir::{Attr, Block, Builder, Context, Loc, Module, Op, OpSpec, Region, Session, Type, Value};
+pub use module::ModuleInfo;
+pub use pass::{PassInfo, PassOption, PassOptions};
+pub use tensor::{MemDescType, TensorType};

@@ -1,1 +1,10 @@
 //! Analyses, and the lowering of TTGIR to the LLVM dialect.
+
+pub mod analysis;
+mod dot;
+pub mod scratch;
+
+use dotile_ir::PassInfo;
+
+/// This crate's passes, in the order in which `--help` lists them.
+pub static PASSES: &[&PassInfo] = &[];

@@ -1,0 +1,144 @@
+//! A dot whose sizes, types and layouts are known to agree.
+
+use crate::ops::{self, InputPrecision};
+use crate::{Error, Kind, Op, Result, Value, require};
+use dotile_layout::{Blocked, Distributed, Encoding, Mfma};
+use dotile_target::{MfmaInstruction, Scalar, Target};
+use std::rc::Rc;
+
+/// An operand's value, type and layout, kept together so that none can be swapped without the others.
+#[derive(Clone, Debug)]
+pub struct DotTensor {
+    pub value: Value,
+    pub scalar: Scalar,
+    pub layout: Rc<Distributed>,
+}
+
+/// The instructions that a dot's layouts call for.
+#[derive(Clone, Debug)]
+pub enum DotPath {
+    Fma(Blocked),
+    Mfma { layout: Mfma, k_width: u32 },
+}
+
+/// A `tt.dot`, or a `tt.dot_scaled` without scales.
+#[derive(Clone, Debug)]
+pub struct CheckedDot {
+    pub op: Op,
+    pub a: DotTensor,
+    pub b: DotTensor,
+    pub c: DotTensor,
+    /// 1 for a dot of rank 2.
+    pub batch: u32,
+    pub m: u32,
+    pub n: u32,
+    pub k: u32,
+    pub path: DotPath,
+    pub precision: InputPrecision,
+}
+
+impl DotTensor {
+    fn new(value: Value) -> Result<Self> {
+        let ty = value.ty();
+        let scalar = ty.scalar().ok_or_else(|| Error::invalid(format!("multiplies numbers, not {}", ty.element())))?;
+        Ok(Self { value, scalar, layout: ty.layout()? })
+    }
+}
+
+impl CheckedDot {
+    pub fn is_dot(op: Op) -> bool {
+        matches!(op.kind(), Kind::Dot | Kind::DotScaled)
+    }
+
+    pub fn new(op: Op) -> Result<Self> {
+        Self::read(op).map_err(|error| error.at(op))
+    }
+
+    pub fn rank(&self) -> usize {
+        self.c.layout.shape.rank()
+    }
+
+    /// The instruction of an MFMA dot. For a transposed layout its first operand is B, and its second A.
+    pub fn instruction(&self, target: Target) -> Result<&'static MfmaInstruction> {
+        let DotPath::Mfma { layout, .. } = &self.path else {
+            return Err(Error::unsupported("has a blocked result, which takes no MFMA").at(self.op));
+        };
+        let (a, b, c) = (self.a.scalar, self.b.scalar, self.c.scalar);
+        let inputs = if self.swaps_operands() { [b, a] } else { [a, b] };
+        let xf32 = self.precision == InputPrecision::Tf32;
+        target.mfma(layout.instr_shape, inputs, xf32).filter(|row| row.output == c).ok_or_else(|| {
+            let legal = target.mfmas(inputs, xf32).filter(|row| row.output == c).flat_map(|row| row.instr_shapes());
+            let legal = legal.map(|shape| format!("{shape:?}")).collect::<Vec<_>>().join(", ");
+            let advice = if legal.is_empty() {
+                "it has none for these types".into()
+            } else {
+                format!("the legal shapes are {legal}")
+            };
+            let shape = layout.instr_shape;
+            Error::unsupported(format!(
+                "needs an MFMA of instrShape {shape:?} for {a} x {b} -> {c}, which {target} lacks; {advice}"
+            ))
+            .at(self.op)
+        })
+    }
+
+    /// Whether B is the instruction's first operand.
+    pub fn swaps_operands(&self) -> bool {
+        matches!(&self.path, DotPath::Mfma { layout, .. } if layout.is_transposed)
+    }
+
+    fn read(op: Op) -> Result<Self> {
+        if op.operand_count() != 3 {
+            return Err(Error::unsupported("has scale operands; only the form without scales is lowered"));
+        }
+        let [a, b, c] = [0, 1, 2].map(|index| DotTensor::new(op.operand(index)));
+        let (a, b, c) = (a?, b?, c?);
+        let shapes = [&a, &b, &c].map(|tensor| &tensor.layout.shape);
+        let (batch, m, n, k) = match shapes.map(|shape| shape.extents()) {
+            [&[m, k], &[k2, n], &[m2, n2]] if (m, n, k) == (m2, n2, k2) => (1, m, n, k),
+            [&[g, m, k], &[g2, k2, n], &[g3, m2, n2]] if (g, g, m, n, k) == (g2, g3, m2, n2, k2) => (g, m, n, k),
+            _ => {
+                let [a, b, c] = shapes;
+                return Err(Error::invalid(format!("needs [batch x] MxK * KxN -> MxN, but has {a} * {b} -> {c}")));
+            }
+        };
+        if let Some(scaled) = ops::DotScaled::of(op) {
+            for (format, scalar) in [(scaled.a_elem_type(), a.scalar), (scaled.b_elem_type(), b.scalar)] {
+                use Scalar::{BF16, F8E4M3FN, F8E5M2, F16};
+                use ops::ScaledFormat::{Bf16, E4m3, E5m2, Fp16};
+                if !matches!((format, scalar), (E4m3, F8E4M3FN) | (E5m2, F8E5M2) | (Bf16, BF16) | (Fp16, F16)) {
+                    return Err(Error::unsupported(format!(
+                        "reads {scalar} as {format:?}; only a float's own format is lowered"
+                    )));
+                }
+            }
+        }
+        let precision = ops::Dot::of(op).map_or(InputPrecision::Ieee, ops::Dot::input_precision);
+        Ok(Self { path: path(op)?, op, a, b, c, batch, m, n, k, precision })
+    }
+}
+
+fn path(op: Op) -> Result<DotPath> {
+    let result = op.result(0).ty().encoding();
+    let k_width = |index: usize| match op.operand(index).ty().encoding().as_deref() {
+        Some(Encoding::DotOperand(operand))
+            if operand.op_idx == index && Some(&*operand.parent) == result.as_deref() =>
+        {
+            Ok(operand.k_width)
+        }
+        _ => Err(Error::invalid(format!(
+            "needs {} in a #ttg.dot_op layout with opIdx = {index}, whose parent is the result's layout",
+            ["A", "B"][index]
+        ))),
+    };
+    let (k_width, other) = (k_width(0)?, k_width(1)?);
+    require!(
+        k_width == other,
+        "has kWidth = {k_width} for A but {other} for B, so they would visit k in different orders"
+    );
+    match result.as_deref() {
+        Some(Encoding::Blocked(blocked)) => Ok(DotPath::Fma(blocked.clone())),
+        Some(Encoding::Mfma(layout)) => Ok(DotPath::Mfma { layout: layout.clone(), k_width }),
+        _ => Err(Error::unsupported("needs a blocked or an MFMA result layout")),
+    }
+}

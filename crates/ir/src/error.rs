@@ -1,0 +1,89 @@
+//! Why an input was refused.
+
+use crate::{Loc, Op};
+use dotile_layout::LayoutError;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The input is wrong.
+    Invalid,
+    /// The input is right, but Dotile does not compile it.
+    Unsupported,
+    /// The input needs more of something than the GPU, or Dotile, allows.
+    Limit,
+    /// A bug in Dotile.
+    Internal,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{fault}: {message}")]
+pub struct Error {
+    pub fault: Fault,
+    pub message: String,
+    pub location: Option<Loc>,
+    pub notes: Vec<(Loc, String)>,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Invalid => "invalid",
+            Self::Unsupported => "unsupported",
+            Self::Limit => "over a limit",
+            Self::Internal => "internal error",
+        })
+    }
+}
+
+impl Error {
+    pub fn new(fault: Fault, message: impl Into<String>) -> Self {
+        Self { fault, message: message.into(), location: None, notes: vec![] }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Fault::Invalid, message)
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(Fault::Unsupported, message)
+    }
+
+    pub fn limit(message: impl Into<String>) -> Self {
+        Self::new(Fault::Limit, message)
+    }
+
+    /// Blames `op`, unless the error already has a place.
+    pub fn at(mut self, op: Op) -> Self {
+        if self.location.is_none() {
+            self.location = Some(op.loc());
+            self.message = format!("'{}' {}", op.name(), self.message);
+        }
+        self
+    }
+
+    pub fn note(mut self, location: Loc, message: impl Into<String>) -> Self {
+        self.notes.push((location, message.into()));
+        self
+    }
+}
+
+impl From<LayoutError> for Error {
+    fn from(error: LayoutError) -> Self {
+        match error {
+            LayoutError::Invalid(message) => Self::invalid(message),
+            LayoutError::Limit(message) => Self::limit(message),
+        }
+    }
+}
+
+/// Returns an "invalid" error, formatted like `format!`, unless the condition holds.
+#[macro_export]
+macro_rules! require {
+    ($condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err($crate::Error::invalid(format!($($message)*)));
+        }
+    };
+}

@@ -1,0 +1,99 @@
+//! Layouts of buffers in shared memory (LDS).
+
+use crate::{Distributed, Element, Shape, Span, apply};
+
+/// `padding` elements are skipped after every `interval`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Padding {
+    pub interval: u32,
+    pub padding: u32,
+}
+
+/// Which element each offset of a buffer holds, before padding.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shared {
+    pub shape: Shape,
+    pub offset: Vec<Element>,
+    pub padding: Vec<Padding>,
+}
+
+/// Where a distributed tensor lies in a buffer: the offset, before padding, that each bit of a position contributes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SharedAccess {
+    pub register: Vec<u32>,
+    /// Lanes, then warps.
+    pub thread: Vec<u32>,
+    /// The register bits that step through offsets 1, 2, 4, ... of the widest aligned access.
+    pub vector: Vec<usize>,
+}
+
+impl Shared {
+    /// The offset, before padding, of each bit of an element.
+    pub fn inverse(&self) -> Vec<u32> {
+        let span = Span::of(&self.offset);
+        (0..self.shape.bits()).map(|bit| span.solve(1 << bit).unwrap_or(0) as u32).collect()
+    }
+
+    pub fn offset_of(&self, element: Element) -> u32 {
+        apply(&self.inverse(), element)
+    }
+
+    /// Where `offset` is once padding is added, in elements.
+    pub fn padded(&self, offset: u64) -> u64 {
+        offset + self.padding.iter().map(|p| offset / u64::from(p.interval) * u64::from(p.padding)).sum::<u64>()
+    }
+
+    /// The elements that `count` such buffers in a row take up.
+    pub fn size(&self, count: u64) -> u64 {
+        self.padded((count << self.shape.bits()).saturating_sub(1)) + 1
+    }
+
+    /// Dimension `i` of the result is this one's `order[i]`.
+    pub fn transposed(&self, order: &[usize]) -> Self {
+        let offset = self.offset.iter().map(|&element| self.shape.transpose_element(element, order)).collect();
+        Self { shape: self.shape.transposed(order), offset, padding: self.padding.clone() }
+    }
+
+    /// Whether aligned views of these extents cut no swizzle: each coordinate bit cut off is one bit of the offset.
+    pub fn can_cut_to(&self, extents: &[u32]) -> bool {
+        let kept = self.shape.element(&extents.iter().map(|n| n - 1).collect::<Vec<_>>());
+        self.inverse().iter().enumerate().all(|(bit, offset)| kept >> bit & 1 == 1 || offset.count_ones() == 1)
+    }
+
+    /// Places `tensor` at the origin, with accesses of at most `widest` elements. `origins` has every offset bit that
+    /// the view's own position may set.
+    pub fn access(&self, tensor: &Distributed, widest: u32, origins: u32) -> SharedAccess {
+        let inverse = self.inverse();
+        let placed = tensor.resized(&self.shape);
+        let offsets = |bases: &[Element]| bases.iter().map(|&basis| apply(&inverse, basis)).collect::<Vec<_>>();
+        let (register, thread) = (offsets(&placed.register), offsets(&placed.thread()));
+        // An access may not cross a padding interval, and padding must keep it aligned.
+        let widest = self.padding.iter().fold(widest, |widest, p| widest.min(p.interval).min(p.padding));
+        let moving = thread.iter().fold(origins, |bits, offset| bits | offset);
+        let steps = (0..widest.max(1).ilog2()).map(|bit| 1 << bit);
+        // Other registers may touch these bits: that only permutes the registers within an access.
+        let vector = steps.map_while(|step| register.iter().position(|&o| o == step).filter(|_| moving & step == 0));
+        SharedAccess { vector: vector.collect(), register, thread }
+    }
+}
+
+impl SharedAccess {
+    pub fn width(&self) -> usize {
+        1 << self.vector.len()
+    }
+
+    /// Each distinct access of one thread: its offset in thread 0, and its registers in the order of memory.
+    pub fn accesses(&self) -> Vec<(u32, Vec<usize>)> {
+        let mut seen = Span::of(self.vector.iter().map(|&bit| &self.register[bit]));
+        let outer: Vec<u32> =
+            (0..self.register.len()).filter(|&bit| seen.push(self.register[bit])).map(|bit| 1 << bit).collect();
+        let inner: Vec<u32> = self.vector.iter().map(|&bit| 1 << bit).collect();
+        let low = self.width() as u32 - 1;
+        let access = |number: u32| {
+            let first = apply(&outer, number);
+            let offset = apply(&self.register, first);
+            (offset & !low, (0..=low).map(|place| (first ^ apply(&inner, place ^ offset & low)) as usize).collect())
+        };
+        (0..1 << outer.len()).map(access).collect()
+    }
+}

@@ -1,0 +1,1 @@
+//! Dots to instructions on one thread's registers.

@@ -1,0 +1,8 @@
+// Every dialect of Dotile. The parser, the printer, the Rust views and the op reference all come from here.
+
+include "Base.td"
+include "TT.td"
+include "TTG.td"
+include "AMDG.td"
+include "Foreign.td"
+include "Dotile.td"

@@ -1,0 +1,27 @@
+// Ops of MLIR's own dialects that TTGIR contains. They are declared here because MLIR 22 cannot read Triton 3.9's
+// spelling of them, and because loading those large dialects would slow every start.
+
+def GpuBarrierOp : BaseOp<GPUDialect, "barrier", "Waits for the workgroup, and orders shared and global memory", []> {
+  let assemblyFormat = "attr-dict";
+}
+
+class ROCDLOp<string mnemonic, string about, list<Trait> traits = []> : BaseOp<ROCDLDialect, mnemonic, about, traits>;
+
+def SBarrierOp : ROCDLOp<"s.barrier", "Waits for the workgroup; Dotile also orders shared memory here"> {
+  let assemblyFormat = "attr-dict";
+}
+
+def SetPrioOp : ROCDLOp<"s.setprio", "Sets this wave's priority"> {
+  let arguments = (ins I16Attr:$priority);
+  let assemblyFormat = "$priority attr-dict";
+}
+
+def SchedBarrierOp : ROCDLOp<"sched.barrier", "Lets LLVM move only the named kinds of instruction across"> {
+  let arguments = (ins I32Attr:$mask);
+  let assemblyFormat = "custom<SchedMask>($mask) attr-dict";
+}
+
+def WorkItemIdOp : ROCDLOp<"workitem.id.x", "This thread's number in its workgroup", [Pure]> {
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}

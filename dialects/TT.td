@@ -1,0 +1,251 @@
+// The `tt` dialect, in the syntax that Triton prints.
+
+class TTOp<string mnemonic, string about, list<Trait> traits = []> : BaseOp<TTDialect, mnemonic, about, traits>;
+
+def CacheModifier : Keywords<"CacheModifier", ["none", "ca", "cg", "wb", "cs", "wt", "cv"], 1>;
+def EvictionPolicy : Keywords<"EvictionPolicy", ["evict_normal", "evict_first", "evict_last"], 1>;
+def RmwKind : Keywords<"RmwKind", ["and", "or", "xor", "add", "fadd", "max", "min", "umax", "umin", "exch"], 1>;
+def MemoryOrder : Keywords<"MemoryOrder", ["relaxed", "acquire", "release", "acq_rel"], 1>;
+def MemoryScope : Keywords<"MemoryScope", ["gpu", "cta", "sys"], 1>;
+def GridAxis : Keywords<"GridAxis", ["x", "y", "z"]>;
+def Rounding : Keywords<"Rounding", ["rtz", "rtne"]>;
+def NanRule : Keywords<"NanRule", ["none", "all"]>;
+def InputPrecision : Keywords<"InputPrecision", ["tf32", "tf32x3", "ieee", "bf16x3", "bf16x6"]>;
+def ScaledFormat : Keywords<"ScaledFormat", ["e4m3", "e5m2", "e2m3", "e3m2", "e2m1", "bf16", "fp16"]>;
+
+defvar DefaultCache = DefaultValuedAttr<CacheModifier, "::dotile::CacheModifier::K_none">;
+defvar DefaultEviction = DefaultValuedAttr<EvictionPolicy, "::dotile::EvictionPolicy::K_evict_normal">;
+
+class TTUnaryOp<string mnemonic, string about, Type from, Type to> : TTOp<mnemonic, about, [Pure]> {
+  let arguments = (ins from:$src);
+  let results = (outs to:$result);
+  let assemblyFormat = "$src attr-dict `:` type($src) `->` type($result)";
+}
+
+class TTMathOp<string mnemonic, string about, Type type> : TTOp<mnemonic, about, [Pure, SameOperandsAndResultType]> {
+  let results = (outs type:$result);
+  let assemblyFormat = "operands attr-dict `:` type($result)";
+}
+
+// Functions
+
+def FuncOp : TTOp<"func", "A kernel or, if it is private or takes or returns tensors, a device function",
+                  [FunctionOpInterface, IsolatedFromAbove, OpAsmOpInterface]> {
+  let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<FunctionType>:$function_type,
+                       OptionalAttr<StrAttr>:$sym_visibility, OptionalAttr<DictArrayAttr>:$arg_attrs,
+                       OptionalAttr<DictArrayAttr>:$res_attrs);
+  let regions = (region AnyRegion:$body);
+  let hasCustomAssemblyFormat = 1;
+  let extraClassDeclaration = [{
+    ::mlir::Region *getCallableRegion() { return isExternal() ? nullptr : &getBody(); }
+    ::llvm::ArrayRef<::mlir::Type> getArgumentTypes() { return getFunctionType().getInputs(); }
+    ::llvm::ArrayRef<::mlir::Type> getResultTypes() { return getFunctionType().getResults(); }
+  }];
+}
+
+def CallOp : TTOp<"call", "Calls a function of the module"> {
+  let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs);
+  let results = (outs Variadic<AnyType>:$outputs);
+  let assemblyFormat = "$callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)";
+}
+
+class TTTerminator<string mnemonic, string about, string parent>
+    : TTOp<mnemonic, about, [Pure, HasParent<parent>, ReturnLike, Terminator]> {
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+def ReturnOp : TTTerminator<"return", "Ends a function", "FuncOp">;
+
+class TTGridOp<string mnemonic, string about> : TTOp<mnemonic, about, [Pure]> {
+  let arguments = (ins GridAxis:$axis);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$axis attr-dict `:` type($result)";
+}
+
+def ProgramIdOp : TTGridOp<"get_program_id", "This workgroup's place in the grid">;
+def NumProgramsOp : TTGridOp<"get_num_programs", "The grid's extent">;
+
+def AssertOp : TTOp<"assert", "Stops the kernel unless the condition holds everywhere"> {
+  let arguments = (ins Booleans:$condition, StrAttr:$message);
+  let assemblyFormat = "$condition `,` $message attr-dict `:` type($condition)";
+}
+
+// Shapes
+
+def MakeRangeOp : TTOp<"make_range", "The integers from `start` up to `end`", [Pure]> {
+  let arguments = (ins I32Attr:$start, I32Attr:$end);
+  let results = (outs RankedTensorOf<[I32]>:$result);
+  let assemblyFormat = "attr-dict `:` type($result)";
+}
+
+def SplatOp : TTUnaryOp<"splat", "A tensor with one value everywhere", Element, Tensor>;
+def BroadcastOp : TTUnaryOp<"broadcast", "Stretches dimensions of extent 1", Tensor, Tensor>;
+
+def UnsplatOp : TTOp<"unsplat", "The only element of a tensor", [Pure,
+    TypesMatchWith<"the result is an element", "src", "result", "::mlir::getElementTypeOrSelf($_self)">]> {
+  let arguments = (ins Tensor:$src);
+  let results = (outs Element:$result);
+  let assemblyFormat = "$src attr-dict `:` type($src)";
+}
+
+def ExpandDimsOp : TTUnaryOp<"expand_dims", "Inserts a dimension of extent 1", Tensor, Tensor> {
+  let arguments = (ins Tensor:$src, I32Attr:$axis);
+}
+
+def TransOp : TTUnaryOp<"trans", "Permutes dimensions: result dimension i is the source's `order[i]`", Tensor, Tensor> {
+  let arguments = (ins Tensor:$src, DenseI32ArrayAttr:$order);
+}
+
+def ReshapeOp : TTOp<"reshape", "Another shape for the same elements, row-major unless `allow_reorder`", [Pure]> {
+  let arguments = (ins Tensor:$src, UnitAttr:$allow_reorder, UnitAttr:$efficient_layout);
+  let results = (outs Tensor:$result);
+  let assemblyFormat = [{
+    $src (`allow_reorder` $allow_reorder^)? (`efficient_layout` $efficient_layout^)? attr-dict
+    `:` type($src) `->` type($result)
+  }];
+}
+
+class TTPairOp<string mnemonic, string about> : TTOp<mnemonic, about, [Pure, SameTypeOperands]> {
+  let arguments = (ins Tensor:$lhs, Tensor:$rhs);
+  let results = (outs Tensor:$result);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($lhs) `->` type($result)";
+}
+
+def JoinOp : TTPairOp<"join", "Pairs two tensors along a new last dimension">;
+def CatOp : TTPairOp<"cat", "The elements of two vectors, in any order">;
+
+def SplitOp : TTOp<"split", "Parts a last dimension of extent 2", [Pure, AllTypesMatch<["lhs", "rhs"]>]> {
+  let arguments = (ins Tensor:$src);
+  let results = (outs Tensor:$lhs, Tensor:$rhs);
+  let assemblyFormat = "$src attr-dict `:` type($src) `->` type($lhs)";
+}
+
+def GatherOp : TTOp<"gather", "Picks elements along `axis` by index", [Pure]> {
+  let arguments = (ins Tensor:$src, RankedTensorOf<[AnySignlessInteger]>:$indices, I32Attr:$axis,
+                       UnitAttr:$efficient_layout);
+  let results = (outs Tensor:$result);
+  let assemblyFormat = "$src `[` $indices `]` attr-dict `:` functional-type(operands, results)";
+}
+
+// Element by element
+
+def AddPtrOp : TTOp<"addptr", "Moves pointers by a signed number of elements", [Pure, AllTypesMatch<["ptr", "result"]>]> {
+  let arguments = (ins Pointers:$ptr, Integers:$offset);
+  let results = (outs Pointers:$result);
+  let assemblyFormat = "$ptr `,` $offset attr-dict `:` type($result) `,` type($offset)";
+}
+
+def BitcastOp : TTUnaryOp<"bitcast", "The same bits, or the same address, under another type", Data, Data>;
+def IntToPtrOp : TTUnaryOp<"int_to_ptr", "The pointer with that address", OrTensorOf<I64>, Pointers>;
+def PtrToIntOp : TTUnaryOp<"ptr_to_int", "A pointer's address", Pointers, OrTensorOf<I64>>;
+
+def FpToFpOp : TTOp<"fp_to_fp", "Converts between float formats, saturating into the 8-bit ones", [Pure]> {
+  let arguments = (ins Floats:$src, OptionalAttr<Rounding>:$rounding);
+  let results = (outs Floats:$result);
+  let assemblyFormat = "$src attr-dict (`,` `rounding` `=` $rounding^)? `:` type($src) `->` type($result)";
+}
+
+def ClampFOp : TTMathOp<"clampf", "Limits a float to a range", Floats> {
+  let arguments = (ins Floats:$x, Floats:$min, Floats:$max, NanRule:$propagateNan);
+  let assemblyFormat = "$x `,` $min `,` $max `,` `propagateNan` `=` $propagateNan attr-dict `:` type($result)";
+}
+
+def PreciseSqrtOp : TTMathOp<"precise_sqrt", "A correctly rounded square root", Floats> {
+  let arguments = (ins Floats:$x);
+}
+
+def PreciseDivFOp : TTMathOp<"precise_divf", "A correctly rounded quotient", Floats> {
+  let arguments = (ins Floats:$x, Floats:$y);
+}
+
+def MulHiUIOp : TTMathOp<"mulhiui", "The high half of an unsigned product", Integers> {
+  let arguments = (ins Integers:$x, Integers:$y);
+}
+
+def ExternElementwiseOp : TTOp<"extern_elementwise", "A function of the vendor's math library, by name", [Pure]> {
+  let arguments = (ins Variadic<Data>:$srcs, StrAttr:$libname, StrAttr:$libpath, StrAttr:$symbol, BoolAttr:$pure);
+  let results = (outs Data:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, $result)";
+}
+
+// Global memory
+
+def LoadOp : TTOp<"load", "Reads global memory; masked-off elements are `other`",
+    [AttrSizedOperandSegments, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+     TypesMatchWith<"the result is what the pointers point to", "ptr", "result", "::dotile::pointees($_self)">,
+     HasTypeOf<"mask", "booleans", "ptr">, HasTypeOf<"other", "pointees", "ptr">]> {
+  let arguments = (ins Pointers:$ptr, Optional<Booleans>:$mask, Optional<Data>:$other, DefaultCache:$cache,
+                       DefaultEviction:$evict, DefaultValuedAttr<BoolAttr, "false">:$isVolatile);
+  let results = (outs Data:$result);
+  let assemblyFormat = [{
+    $ptr (`,` $mask^)? (`,` $other^)? oilist(`cacheModifier` `=` $cache | `evictionPolicy` `=` $evict)
+    attr-dict `:` type($ptr)
+  }];
+}
+
+def StoreOp : TTOp<"store", "Writes global memory where the mask is set",
+    [MemoryEffects<[MemWrite<GlobalMemory>]>, HasTypeOf<"mask", "booleans", "ptr">,
+     TypesMatchWith<"the value is what the pointers point to", "ptr", "value", "::dotile::pointees($_self)">]> {
+  let arguments = (ins Pointers:$ptr, Data:$value, Optional<Booleans>:$mask, DefaultCache:$cache,
+                       DefaultEviction:$evict);
+  let assemblyFormat = [{
+    $ptr `,` $value (`,` $mask^)? oilist(`cacheModifier` `=` $cache | `evictionPolicy` `=` $evict)
+    attr-dict `:` type($ptr)
+  }];
+}
+
+def AtomicRmwOp : TTOp<"atomic_rmw", "Updates global memory atomically, and returns what was there"> {
+  let arguments = (ins RmwKind:$atomic_rmw_op, Pointers:$ptr, Data:$value, Optional<Booleans>:$mask,
+                       MemoryOrder:$sem, MemoryScope:$scope);
+  let results = (outs Data:$result);
+  let assemblyFormat = [{
+    $atomic_rmw_op `,` $sem `,` $scope `,` $ptr `,` $value (`,` $mask^)? attr-dict `:` functional-type(operands, $result)
+  }];
+}
+
+def AtomicCasOp : TTOp<"atomic_cas", "Writes `value` where memory holds `cmp`, and returns what was there"> {
+  let arguments = (ins Pointers:$ptr, Data:$cmp, Data:$value, MemoryOrder:$sem, MemoryScope:$scope);
+  let results = (outs Data:$result);
+  let assemblyFormat = "$sem `,` $scope `,` $ptr `,` $cmp `,` $value attr-dict `:` functional-type(operands, $result)";
+}
+
+// Products and sums
+
+def DotOp : TTOp<"dot", "The matrix product of A and B, plus C", [Pure, AllTypesMatch<["c", "result"]>]> {
+  let arguments = (ins Tensor:$a, Tensor:$b, Tensor:$c,
+                       DefaultValuedAttr<InputPrecision, "::dotile::InputPrecision::K_ieee">:$inputPrecision,
+                       DefaultValuedAttr<I32Attr, "0">:$maxNumImpreciseAcc);
+  let results = (outs Tensor:$result);
+  let assemblyFormat = [{
+    $a `,` $b `,` $c (`,` `inputPrecision` `=` $inputPrecision^)? attr-dict `:` type($a) `*` type($b) `->` type($result)
+  }];
+}
+
+def DotScaledOp : TTOp<"dot_scaled", "A dot of narrow floats; only the form without scales is lowered",
+                       [Pure, AttrSizedOperandSegments, AllTypesMatch<["c", "result"]>]> {
+  let arguments = (ins Tensor:$a, Tensor:$b, Tensor:$c, Optional<Tensor>:$a_scale, Optional<Tensor>:$b_scale,
+                       ScaledFormat:$a_elem_type, ScaledFormat:$b_elem_type, BoolAttr:$fastMath,
+                       DefaultValuedAttr<BoolAttr, "true">:$lhs_k_pack, DefaultValuedAttr<BoolAttr, "true">:$rhs_k_pack);
+  let results = (outs Tensor:$result);
+  let assemblyFormat = [{
+    $a (`scale` $a_scale^)? `,` $b (`scale` $b_scale^)? `,` $c `lhs` `=` $a_elem_type `rhs` `=` $b_elem_type attr-dict
+    `:` type($a) (`,` type($a_scale)^)? `*` type($b) (`,` type($b_scale)^)? `->` type($result)
+  }];
+}
+
+def ReduceOp : TTOp<"reduce", "Combines the elements along `axis`, in any order", [RecursiveMemoryEffects]> {
+  let arguments = (ins Variadic<Tensor>:$srcs, I32Attr:$axis);
+  let results = (outs Variadic<Data>:$outputs);
+  let regions = (region SizedRegion<1>:$combiner);
+}
+
+def ReduceReturnOp : TTTerminator<"reduce.return", "Ends a reduction's combiner", "ReduceOp">;
+
+def ScanOp : TTOp<"scan", "Running combinations along `axis`", [RecursiveMemoryEffects]> {
+  let arguments = (ins Variadic<Tensor>:$srcs, I32Attr:$axis, BoolAttr:$reverse);
+  let results = (outs Variadic<Tensor>:$outputs);
+  let regions = (region SizedRegion<1>:$combiner);
+}
+
+def ScanReturnOp : TTTerminator<"scan.return", "Ends a scan's combiner", "ScanOp">;
