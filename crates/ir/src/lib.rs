@@ -6,6 +6,7 @@ mod canonicalize;
 mod dot;
 mod encoding;
 mod error;
+mod fma_types;
 mod fold;
 pub mod mlir;
 mod module;

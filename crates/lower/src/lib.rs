@@ -4,7 +4,9 @@ pub mod analysis;
 mod dot;
 pub mod scratch;
 
+pub use dot::fma::LOWER_DOT_TO_FMA;
+
 use dotile_ir::PassInfo;
 
 /// This crate's passes, in the order in which `--help` lists them.
-pub static PASSES: &[&PassInfo] = &[];
+pub static PASSES: &[&PassInfo] = &[&LOWER_DOT_TO_FMA];

@@ -1,1 +1,4 @@
 //! Dots to instructions on one thread's registers.
+
+pub mod fma;
+mod registers;

@@ -1,0 +1,66 @@
+//! The number types in which a blocked dot is computed.
+
+use crate::{Builder, CheckedDot, Error, Kind, OpSpec, Result, Value};
+use dotile_target::{PackedDot, Scalar, Target};
+
+impl CheckedDot {
+    /// The instruction that takes several k of this dot at once, if the target has one for its types.
+    pub fn packed_dot(&self, target: Target) -> Option<&'static PackedDot> {
+        let packed = target.packed_dot(self.a.scalar, self.c.scalar)?;
+        (self.a.scalar == self.b.scalar && self.k >= packed.step).then_some(packed)
+    }
+
+    /// The type of A and B, and the type of the sum, that the target multiplies and that lose nothing.
+    ///
+    /// Integers wrap at the width of C, so computing at that width is exact. Floats take the narrowest format with a
+    /// multiply-add that holds every value of A, B and C.
+    pub fn fma_types(&self, target: Target) -> Result<(Scalar, Scalar)> {
+        use Scalar::{BF16, F16, F32, F64, I1};
+        if let Some(packed) = self.packed_dot(target) {
+            return Ok((packed.input, packed.output));
+        }
+        let scalars @ [a, b, c] = [self.a.scalar, self.b.scalar, self.c.scalar];
+        if scalars.iter().any(|&scalar| scalar.is_float() != c.is_float() || scalar == I1) || c.is_fp8() {
+            let advice = "the types must be all floats with a result of 16 bits or more, or all integers of 8 or more";
+            return Err(Error::unsupported(format!("multiplies {a} x {b} -> {c}; {advice}")).at(self.op));
+        }
+        let common = match () {
+            () if !c.is_float() => c,
+            () if scalars.contains(&F64) => F64,
+            () if scalars.contains(&F32) || scalars.contains(&BF16) => F32,
+            () => F16,
+        };
+        Ok((common, common))
+    }
+
+    /// Replaces the dot by one of its [`fma_types`](Self::fma_types) between casts, unless it has them already.
+    pub fn cast_to_fma_types(self, target: Target) -> Result<Self> {
+        let (input, sum) = self.fma_types(target)?;
+        if [self.a.scalar, self.b.scalar, self.c.scalar] == [input, input, sum] {
+            return Ok(self);
+        }
+        let builder = &mut Builder::before(self.op);
+        let operands = [(&self.a, input), (&self.b, input), (&self.c, sum)]
+            .map(|(operand, to)| cast(builder, operand.value, operand.scalar, to));
+        let dot = builder.create(OpSpec::new(Kind::Dot).operands(&operands).result(operands[2].ty()));
+        for (name, value) in self.op.attrs().into_iter().filter(|(name, _)| name.contains('.')) {
+            builder.set_attr(dot, &name, value);
+        }
+        let result = cast(builder, dot.result(0), sum, self.c.scalar);
+        builder.replace(self.op, &[result]);
+        Self::new(dot)
+    }
+}
+
+fn cast(builder: &mut Builder, tensor: Value, from: Scalar, to: Scalar) -> Value {
+    let kind = match (to.is_float(), from.bits() < to.bits()) {
+        _ if from == to => return tensor,
+        _ if from.is_fp8() => Kind::FpToFp,
+        (true, true) => Kind::ExtF,
+        (true, false) => Kind::TruncF,
+        (false, true) => Kind::ExtSI,
+        (false, false) => Kind::TruncI,
+    };
+    let ty = tensor.ty().with_element(builder.context().scalar_type(to));
+    builder.value(OpSpec::new(kind).operands(&[tensor]).result(ty))
+}
