@@ -1,1 +1,3 @@
 //! Compiles matrix-multiply kernels for GPUs, and runs them on a CPU.
+
+pub mod run;

@@ -1,0 +1,71 @@
+//! Runs a compiled kernel on the CPU, and judges its answers.
+//!
+//! ```
+//! use dotile::run::{Argument, Dtype, Launch, Options, Program, Tensor, Tensors, simulate};
+//!
+//! let llvm_ir = "define amdgpu_kernel void @set(ptr addrspace(1) %out, i32 %value) {
+//!                  store i32 %value, ptr addrspace(1) %out
+//!                  ret void
+//!                }";
+//! let program = Program { llvm_ir: llvm_ir.into(), target: "gfx942".into(), threads: 64, ..Program::default() };
+//! let tensors = Tensors::from([("out".into(), Tensor::zeros(Dtype::I32, vec![2])?)]);
+//! let launch = Launch::new([1, 1, 1], tensors, vec![Argument::buffer("out"), Argument::I32(7)]);
+//! let outcome = simulate(&program, launch, &Options::default())?;
+//! assert!(outcome.tensors["out"].values().eq([7.0, 0.0]));
+//! # Ok::<(), dotile::run::Error>(())
+//! ```
+
+mod data_file;
+mod expect;
+mod fill;
+mod launch;
+mod launch_file;
+mod matmul;
+mod number;
+mod tensor;
+
+use std::borrow::Cow;
+
+pub use data_file::{read_tensors, serialize_tensors};
+use dotile_sim::Buffer;
+pub use dotile_sim::{AccessKind, AccessStatistics, Error, Fault, FaultKind, LdsRegion, Location, Options, Program};
+pub use expect::Mismatch;
+pub use launch::{Argument, Launch};
+pub use tensor::{Dtype, Tensor, Tensors};
+
+/// What a kernel did, if it ran to its end without a fault.
+#[derive(Debug)]
+#[non_exhaustive]
+#[must_use = "the answers may be wrong: see `mismatches`"]
+pub struct Outcome {
+    /// The final contents of each buffer among the arguments.
+    pub tensors: Tensors,
+    /// The launch's expectations that do not hold.
+    pub mismatches: Vec<Mismatch>,
+    /// Empty unless [`Options::statistics`] is set.
+    pub accesses: Vec<AccessStatistics>,
+}
+
+/// Runs `program` as a GPU would, on all cores.
+pub fn simulate(program: &Program, launch: Launch, options: &Options) -> Result<Outcome, Error> {
+    let program = match &launch.kernel {
+        Some(kernel) if program.kernel.is_empty() => Cow::Owned(Program { kernel: kernel.clone(), ..program.clone() }),
+        Some(kernel) if *kernel != program.kernel => {
+            let Program { name, kernel: compiled, .. } = program;
+            return Err(Error::Invalid(format!(
+                "{name}: the launch is for `{kernel}`, and the kernel is `{compiled}`"
+            )));
+        }
+        _ => Cow::Borrowed(program),
+    };
+    let names = launch.buffer_names();
+    let arguments = launch.bind(&names)?;
+    let mut tensors = launch.tensors;
+    tensors.retain(|name, _| names.contains(name));
+    let mut buffers: Vec<_> =
+        tensors.iter_mut().map(|(name, tensor)| Buffer { name, bytes: tensor.bytes_mut() }).collect();
+    let accesses = dotile_sim::simulate(&program, launch.grid, &arguments, &mut buffers, options)?;
+    let judged = launch.expectations.iter().map(|expectation| expectation.judge(&tensors));
+    let mismatches = judged.filter_map(Result::transpose).collect::<Result<_, _>>()?;
+    Ok(Outcome { tensors, mismatches, accesses })
+}

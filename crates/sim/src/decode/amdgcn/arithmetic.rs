@@ -1,0 +1,118 @@
+//! AMD's arithmetic within a lane: small dots, fp8 conversions and hardware functions.
+
+use crate::Format::{self, F16, F32};
+use crate::bytecode::{low_bits, sign_extend};
+use crate::decode::calls::Call;
+use crate::decode::floating::{greatest, least};
+use crate::decode::{Decoder, Operands, Result};
+use crate::gpu::Gpu;
+
+/// A byte of `v_perm_b32`'s result.
+fn permuted_byte(bytes: u64, selector: u64) -> u64 {
+    match selector {
+        0..8 => bytes >> (8 * selector) & 0xff,
+        8..12 => (bytes >> (16 * (selector - 8) + 15) & 1) * 0xff,
+        12 => 0,
+        _ => 0xff,
+    }
+}
+
+fn half_towards_zero(bits: u64) -> u64 {
+    let nearest = F16.encode(F32.decode(bits));
+    nearest - u64::from(F16.decode(nearest).abs() > F32.decode(bits).abs())
+}
+
+impl<'m> Decoder<'m> {
+    pub(super) fn amdgcn_arithmetic(&mut self, name: &str, call: &Call<'m>) -> Result<Option<Operands>> {
+        let inputs = &call.inputs;
+        Ok(Some(match name {
+            "rcp" | "rsq" | "sqrt" | "exp2" | "log" => {
+                let function = if name == "log" { "log2" } else { name };
+                return Ok(self.flushing_unary(function, self.format(call.result)?, &inputs[0]));
+            }
+            "sin" | "cos" | "fract" => {
+                let format = self.format(call.result)?;
+                let below_one = format.decode(format.encode(1.0) - 1);
+                let f: fn(f64, f64) -> f64 = match name {
+                    "sin" => |turns, _| (turns.fract() * std::f64::consts::TAU).sin(),
+                    "cos" => |turns, _| (turns.fract() * std::f64::consts::TAU).cos(),
+                    _ => |x, below_one| (x - x.floor()).clamp(0.0, below_one),
+                };
+                self.code.each(&inputs[0], move |x| format.encode(f(format.decode(x), below_one)))
+            }
+            "fmed3" => {
+                let format = self.format(call.result)?;
+                self.code.each3(inputs, move |a, b, c| {
+                    let [a, b, c] = [a, b, c].map(|bits| format.decode(bits));
+                    let any_nan = a.is_nan() || b.is_nan() || c.is_nan();
+                    format.encode(if any_nan {
+                        least(least(a, b), c)
+                    } else {
+                        greatest(least(a, b), least(greatest(a, b), c))
+                    })
+                })
+            }
+            "perm" => self.code.each3(inputs, |high, low, selectors| {
+                (0..4).fold(0, |result, i| {
+                    result | permuted_byte(high << 32 | low, selectors >> (8 * i) & 0xff) << (8 * i)
+                })
+            }),
+            "fdot2" => self.float_dot(F16, call)?,
+            "fdot2.f32.bf16" | "fdot2c.f32.bf16" if self.gpu == Gpu::Gfx950 => self.float_dot(Format::Bf16, call)?,
+            "sdot2" | "udot2" | "sdot4" | "udot4" | "sdot8" | "udot8" => {
+                self.integer_dot(name.starts_with('s'), (name.as_bytes()[4] - b'0').into(), call)?
+            }
+            "cvt.pkrtz" => self.code.each(&inputs.concat(), half_towards_zero),
+            _ => return name.strip_prefix("cvt.").map_or(Ok(None), |conversion| self.fp8_conversion(conversion, call)),
+        }))
+    }
+
+    /// The operands of a dot, with each vector packed into one register.
+    fn packed(&mut self, call: &Call<'m>) -> Result<Vec<Operands>> {
+        (0..3).map(|i| Ok(self.repack(&call.inputs[i], &self.widths(call.types[i])?, &[32]))).collect()
+    }
+
+    fn float_dot(&mut self, format: Format, call: &Call<'m>) -> Result<Operands> {
+        let (packed, clamp) = (self.packed(call)?, call.immediate(3)? != 0);
+        Ok(self.code.each3(&packed, move |a, b, c| {
+            let sum =
+                format.decode(a) * format.decode(b) + format.decode(a >> 16) * format.decode(b >> 16) + F32.decode(c);
+            F32.encode(if clamp { least(greatest(sum, 0.0), 1.0) } else { sum })
+        }))
+    }
+
+    fn integer_dot(&mut self, is_signed: bool, count: u32, call: &Call<'m>) -> Result<Operands> {
+        let (packed, clamp, bits) = (self.packed(call)?, call.immediate(3)? != 0, 32 / count);
+        let field = move |x: u64, bits| if is_signed { sign_extend(x, bits) } else { (x & low_bits(bits)) as i64 };
+        let (min, max) = if is_signed { (i32::MIN.into(), i32::MAX.into()) } else { (0, u32::MAX.into()) };
+        Ok(self.code.each3(&packed, move |a, b, c| {
+            let products = (0..count).map(|i| field(a >> (i * bits), bits) * field(b >> (i * bits), bits));
+            let sum = products.sum::<i64>() + field(c, 32);
+            (if clamp { sum.clamp(min, max) } else { sum }) as u64 & low_bits(32)
+        }))
+    }
+
+    fn fp8_conversion(&mut self, conversion: &str, call: &Call<'m>) -> Result<Option<Operands>> {
+        let format = match (self.gpu, conversion.contains("bf8")) {
+            (Gpu::Gfx942, false) => Format::E4M3Fnuz,
+            (Gpu::Gfx942, true) => Format::E5M2Fnuz,
+            (Gpu::Gfx950, false) => Format::E4M3Fn,
+            (Gpu::Gfx950, true) => Format::E5M2,
+            _ => return Ok(None),
+        };
+        let mut widen =
+            |byte: u64| self.code.map(call.scalar(0), move |x| F32.encode(format.decode(x >> (byte % 4 * 8))));
+        Ok(Some(match conversion.replace("bf8", "fp8").as_str() {
+            "f32.fp8" => vec![widen(call.immediate(1)?)],
+            "pk.f32.fp8" => vec![widen(2 * call.immediate(1)?), widen(2 * call.immediate(1)? + 1)],
+            "pk.fp8.f32" => {
+                let shift = 16 * call.immediate(3)?;
+                self.code.each3(&call.inputs, move |low, high, old| {
+                    let pair = format.encode(F32.decode(low)) | format.encode(F32.decode(high)) << 8;
+                    old & !(0xffff << shift) | pair << shift
+                })
+            }
+            _ => return Ok(None),
+        }))
+    }
+}

@@ -1,0 +1,117 @@
+//! Buffer accesses, copies into LDS, and transposed reads of LDS.
+
+use crate::Error;
+use crate::bytecode::{Action, Space, low_bits, sign_extend};
+use crate::decode::calls::Call;
+use crate::decode::memory::Place;
+use crate::decode::{Decoder, Operand, Operands, Result};
+use crate::gpu::Gpu;
+
+impl<'m> Decoder<'m> {
+    pub(super) fn amdgcn_memory(&mut self, name: &str, call: &Call<'m>) -> Result<Option<Operands>> {
+        Ok(Some(match name {
+            "make.buffer.rsrc" => vec![call.scalar(0), self.code.map(call.scalar(2), |bytes| bytes & low_bits(32))],
+            "raw.ptr.buffer.load" => {
+                let place = self.buffer_operands(call, 0, call.result)?;
+                self.load(place, call.result, call.immediate(3)? >> 31 == 1)?
+            }
+            "raw.ptr.buffer.store" => {
+                let place = self.buffer_operands(call, 1, call.types[0])?;
+                self.store(place, call.types[0], &call.inputs[0])?
+            }
+            "raw.ptr.buffer.atomic.cmpswap" => {
+                let place = self.buffer_atomic_operands(call, 2)?;
+                self.compare_exchange(place, call.result, &call.inputs[1], &call.inputs[0])?
+            }
+            "raw.ptr.buffer.load.lds" | "raw.ptr.buffer.load.async.lds" => {
+                let (bytes, immediate) = (self.copy_size(call)?, call.immediate(5)?);
+                let offset = self.code.map(call.scalar(3), move |offset| offset.wrapping_add(immediate) & low_bits(32));
+                let source = self.buffer_place(&call.inputs[0], offset, call.scalar(4), bytes as u64)?;
+                self.copy_wave_to_lds(source, call.scalar(1), immediate, bytes)
+            }
+            "global.load.lds" | "global.load.async.lds" | "load.to.lds" => {
+                let (bytes, immediate) = (self.copy_size(call)?, sign_extend(call.immediate(3)?, 32) as u64);
+                let source = self.place(call.types[0], call.scalar(0), 1)?;
+                let source = self.advance(source, immediate);
+                self.copy_wave_to_lds(source, call.scalar(1), immediate, bytes)
+            }
+            "ds.read.tr16.b64" if self.gpu == Gpu::Gfx950 => self.transposed_read(call, 16)?,
+            "ds.read.tr8.b64" if self.gpu == Gpu::Gfx950 => self.transposed_read(call, 8)?,
+            _ => {
+                let operation = match name.strip_prefix("raw.ptr.buffer.atomic.") {
+                    None => return Ok(None),
+                    Some("swap") => "xchg",
+                    Some("inc") => "uinc_wrap",
+                    Some("dec") => "udec_wrap",
+                    Some("fmin") => "minnum",
+                    Some("fmax") => "maxnum",
+                    Some(same) => same,
+                };
+                let place = self.buffer_atomic_operands(call, 1)?;
+                self.read_modify_write(place, call.result, operation, &call.inputs[0])?
+            }
+        }))
+    }
+
+    /// The place named by the operands from `first` on: resource, per-lane offset and scalar offset.
+    fn buffer_operands(&mut self, call: &Call<'m>, first: usize, data: crate::llvm::Type) -> Result<Place> {
+        let bytes = self.in_memory(data)?.1 as u64;
+        self.buffer_place(&call.inputs[first], call.scalar(first + 1), call.scalar(first + 2), bytes)
+    }
+
+    fn buffer_atomic_operands(&mut self, call: &Call<'m>, first: usize) -> Result<Place> {
+        let (place, bytes) = (self.buffer_operands(call, first, call.result)?, self.in_memory(call.result)?.1 as u64);
+        let all_or_nothing = place.extent.map(|extent| self.code.map(extent, move |n| if n == bytes { n } else { 0 }));
+        Ok(Place { align: bytes.next_power_of_two(), extent: all_or_nothing, ..place })
+    }
+
+    /// The range check goes dword by dword, and leaves out the scalar offset.
+    fn buffer_place(
+        &mut self,
+        resource: &[Operand],
+        offset: Operand,
+        scalar_offset: Operand,
+        bytes: u64,
+    ) -> Result<Place> {
+        let &[base, size] = resource else { return Err(Error::Invalid("the call takes a buffer resource".into())) };
+        let address = self.code.map3([base, offset, scalar_offset], |base, a, b| base.wrapping_add(a).wrapping_add(b));
+        let extent = self.code.map2(size, offset, move |size, offset| match size.saturating_sub(offset) {
+            room if room >= bytes => bytes,
+            room => room & !3,
+        });
+        Ok(Place { space: Space::Global, address, align: 1, extent: Some(extent) })
+    }
+
+    fn copy_size(&self, call: &Call<'m>) -> Result<usize> {
+        match (call.immediate(2)?, self.gpu) {
+            (bytes @ 4, _) | (bytes @ 16, Gpu::Gfx950) => Ok(bytes as usize),
+            (bytes, gpu) => {
+                Err(Error::Unsupported(format!("a copy of {bytes} bytes a lane into LDS on {}", gpu.name())))
+            }
+        }
+    }
+
+    /// The LDS address is one for the whole wave, and the lanes' data lands side by side from there.
+    fn copy_wave_to_lds(&mut self, source: Place, base: Operand, immediate: u64, bytes: usize) -> Operands {
+        let destination = self.code.across_lanes(&[base], move |inputs, lane, active| {
+            let base = inputs[0][active.trailing_zeros() as usize];
+            base.wrapping_add(immediate).wrapping_add((lane * bytes) as u64) & low_bits(32)
+        });
+        self.access(source, Action::CopyToLds, bytes, bytes, &[destination])
+    }
+
+    /// In each 16 lanes, the 8-byte reads form a row-major matrix of 16 columns, and lane `i` gets column `i`.
+    fn transposed_read(&mut self, call: &Call<'m>, bits: usize) -> Result<Operands> {
+        let place = self.place(call.types[0], call.scalar(0), 8)?;
+        let read = self.access(place, Action::Load, 8, 8, &[]);
+        let per_lane = 64 / bits;
+        let column = self.code.across_lanes(&read, move |inputs, lane, _| {
+            (0..per_lane).fold(0, |column, row| {
+                let index = 16 * row + lane % 16;
+                let element = inputs[0][lane / 16 * 16 + index / per_lane] >> (index % per_lane * bits);
+                column | (element & low_bits(bits as u32)) << (row * bits)
+            })
+        });
+        Ok(self.repack(&[column], &[64], &self.widths(call.result)?))
+    }
+}

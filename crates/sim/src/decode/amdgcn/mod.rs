@@ -1,0 +1,60 @@
+//! The `llvm.amdgcn.*` intrinsics.
+
+mod arithmetic;
+mod lanes;
+mod memory;
+
+use super::calls::Call;
+use super::{Decoder, Operand, Operands, Result};
+use crate::bytecode::Op;
+
+impl<'m> Decoder<'m> {
+    pub fn amdgcn(&mut self, name: &str, call: &Call<'m>) -> Result<Option<Operands>> {
+        let [x, y, z] = self.grid.map(u64::from);
+        let threads = u64::from(self.program.threads);
+        Ok(Some(match name {
+            "workitem.id.x" => self.code.produce(Op::ThreadId, &[], 1, 1),
+            "workitem.id.y" | "workitem.id.z" => vec![Operand::Constant(0)],
+            "workgroup.id.x" => self.code.produce(Op::WorkgroupId(0), &[], 1, 1),
+            "workgroup.id.y" => self.code.produce(Op::WorkgroupId(1), &[], 1, 1),
+            "workgroup.id.z" => self.code.produce(Op::WorkgroupId(2), &[], 1, 1),
+            "wavefrontsize" => vec![Operand::Constant(64)],
+            "implicitarg.ptr" => {
+                let fields = [(0, 4, x), (4, 4, y), (8, 4, z), (12, 2, threads), (14, 2, 1), (16, 2, 1), (64, 2, 3)];
+                vec![self.runtime_record("the implicit arguments", 256, &fields)]
+            }
+            "dispatch.ptr" => {
+                let fields =
+                    [(2, 2, 3), (4, 2, threads), (6, 2, 1), (8, 2, 1), (12, 4, x * threads), (16, 4, y), (20, 4, z)];
+                vec![self.runtime_record("the dispatch packet", 64, &fields)]
+            }
+            "s.barrier" => self.code.effect(Op::Barrier(0), &[]),
+            "s.waitcnt" => self.wait_count(call.immediate(0)?),
+            "asyncmark" => self.code.effect(Op::CommitGroup, &[]),
+            "wait.asyncmark" => self.code.effect(Op::WaitGroups(call.immediate(0)? as usize), &[]),
+            _ => {
+                if let Some(instruction) = name.strip_prefix("mfma.") {
+                    return self.mfma(instruction, call);
+                }
+                for family in [Self::amdgcn_memory, Self::amdgcn_lanes, Self::amdgcn_arithmetic] {
+                    if let Some(value) = family(self, name, call)? {
+                        return Ok(Some(value));
+                    }
+                }
+                return Ok(None);
+            }
+        }))
+    }
+
+    /// `vmcnt` is in bits 0 to 3 and 14 to 15, and `lgkmcnt` in bits 8 to 11. All ones waits for nothing.
+    fn wait_count(&mut self, counts: u64) -> Operands {
+        let vmcnt = counts & 15 | (counts >> 14 & 3) << 4;
+        if vmcnt != 63 {
+            self.code.effect(Op::WaitAccesses(vmcnt as u32), &[]);
+        }
+        if counts >> 8 & 15 == 0 {
+            self.code.effect(Op::Fence, &[]);
+        }
+        Vec::new()
+    }
+}

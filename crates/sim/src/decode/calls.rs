@@ -1,0 +1,107 @@
+//! Calls: to functions of the module, to intrinsics, and to empty inline assembly.
+
+use super::{Decoder, Operand, Operands, Result};
+use crate::Error;
+use crate::llvm::{Type, Value};
+
+/// Intrinsics of later LLVMs that Triton calls, with their numbers of arguments. LLVM 22 does not verify these.
+const NEWER_INTRINSICS: [(&str, usize); 4] = [
+    ("llvm.amdgcn.asyncmark", 0),
+    ("llvm.amdgcn.wait.asyncmark", 1),
+    ("llvm.amdgcn.global.load.async.lds", 5),
+    ("llvm.amdgcn.raw.ptr.buffer.load.async.lds", 7),
+];
+
+/// Intrinsics that say something to the optimizer or the scheduler, and do nothing.
+const HINTS: [&str; 13] = [
+    "llvm.assume",
+    "llvm.donothing",
+    "llvm.experimental.noalias.scope.decl",
+    "llvm.lifetime.start",
+    "llvm.lifetime.end",
+    "llvm.sideeffect",
+    "llvm.amdgcn.iglp.opt",
+    "llvm.amdgcn.s.nop",
+    "llvm.amdgcn.s.setprio",
+    "llvm.amdgcn.s.sleep",
+    "llvm.amdgcn.sched.barrier",
+    "llvm.amdgcn.sched.group.barrier",
+    "llvm.amdgcn.wave.barrier",
+];
+
+/// A call to an intrinsic, whose arguments have the types that it declares.
+pub struct Call<'m> {
+    pub instruction: Value<'m>,
+    pub result: Type<'m>,
+    pub types: Vec<Type<'m>>,
+    pub inputs: Vec<Operands>,
+}
+
+impl Call<'_> {
+    pub fn scalar(&self, index: usize) -> Operand {
+        self.inputs[index][0]
+    }
+
+    pub fn immediate(&self, index: usize) -> Result<u64> {
+        self.scalar(index)
+            .constant()
+            .ok_or_else(|| Error::Unsupported(format!("a variable as operand {index} of this call")))
+    }
+}
+
+impl<'m> Decoder<'m> {
+    pub fn call(&mut self, instruction: Value<'m>) -> Result<Operands> {
+        let callee = instruction.operands().pop().unwrap_or(instruction);
+        let (name, result) = (callee.name(), instruction.ty());
+        let intrinsic = callee.intrinsic();
+        if intrinsic.as_deref().is_some_and(|name| HINTS.contains(&name)) {
+            return Ok(Vec::new());
+        }
+        let arguments = instruction.arguments();
+        let inputs = arguments.iter().map(|&argument| self.value(argument)).collect::<Result<Vec<_>>>()?;
+        let registers = self.widths(result)?.len();
+        if let Some((body, constraints)) = callee.assembly() {
+            return empty_assembly(&body, &constraints, &inputs).filter(|value| value.len() == registers).ok_or_else(
+                || Error::Unsupported(format!("the inline assembly {body:?} with constraints {constraints:?}")),
+            );
+        }
+        if !callee.is_function() || callee.content_type() != instruction.called_type() {
+            return Err(Error::Unsupported("an indirect call, or one that does not match its callee's type".into()));
+        }
+        if callee.blocks().next().is_some() {
+            let (results, location) = (self.code.fresh(registers), self.code.location);
+            self.inline(callee, inputs, &results)?;
+            self.code.location = location;
+            return Ok(results);
+        }
+
+        let is_newer = NEWER_INTRINSICS.contains(&(&name, inputs.len()))
+            && registers == 0
+            && inputs.iter().all(|input| !input.is_empty());
+        let intrinsic = if is_newer { Some(name.clone()) } else { intrinsic };
+        let call =
+            Call { instruction, result, types: arguments.iter().map(|argument| argument.ty()).collect(), inputs };
+        let value = match intrinsic.as_deref().and_then(|name| name.strip_prefix("llvm.")) {
+            None => None,
+            Some(name) => match name.split_once('.') {
+                Some(("amdgcn", name)) if self.gpu.is_amd() => self.amdgcn(name, &call)?,
+                Some(("nvvm", name)) if !self.gpu.is_amd() => self.nvvm(name, &call)?,
+                _ => self.generic_intrinsic(name, &call)?,
+            },
+        };
+        value
+            .filter(|value| value.len() == registers)
+            .ok_or_else(|| Error::Unsupported(format!("a call to `{name}` on {}", self.gpu.name())))
+    }
+}
+
+/// Assembly without instructions hides values from the optimizer: each output is the input that is tied to it.
+fn empty_assembly(body: &str, constraints: &str, inputs: &[Operands]) -> Option<Operands> {
+    let is_comment = |line: &str| line.is_empty() || line.starts_with(';') || line.starts_with("//");
+    if !body.lines().map(str::trim).all(is_comment) {
+        return None;
+    }
+    let (outputs, others): (Vec<_>, Vec<_>) = constraints.split(',').partition(|c| c.starts_with('='));
+    let tied = |output: usize| inputs.get(others.iter().position(|c| c.parse() == Ok(output))?).cloned();
+    Some((0..outputs.len()).map(tied).collect::<Option<Vec<_>>>()?.concat())
+}

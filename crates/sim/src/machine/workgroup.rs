@@ -1,0 +1,112 @@
+//! Takes a workgroup's waves in turn, and holds them at barriers.
+
+use super::Machine;
+use super::memory::Memory;
+use super::races::Races;
+use super::statistics::Statistics;
+use super::wave::{POLLS_PER_TURN, State, Wave};
+use crate::bytecode::Row;
+use crate::{Fault, FaultKind};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Progress {
+    Running,
+    /// It seems to wait for another workgroup.
+    Waiting,
+    Ended,
+}
+
+pub struct Workgroup<'a> {
+    machine: &'a Machine<'a>,
+    pub index: u64,
+    pub steps: u64,
+    waves: Vec<Wave>,
+    memory: Memory<'a>,
+}
+
+fn wave_count(machine: &Machine) -> usize {
+    (machine.program.threads as usize).div_ceil(machine.gpu.lanes())
+}
+
+impl<'a> Workgroup<'a> {
+    pub fn new(machine: &'a Machine<'a>) -> Self {
+        let waves: Vec<_> = (0..wave_count(machine)).map(|index| Wave::new(machine, index)).collect();
+        Workgroup { machine, index: 0, steps: 0, memory: Memory::new(machine, waves.len()), waves }
+    }
+
+    /// About how many bytes one takes.
+    pub fn footprint(machine: &Machine) -> usize {
+        let code = machine.code;
+        let wave = (code.registers + 1) * size_of::<Row>() + 64 * code.private_bytes;
+        wave_count(machine) * wave + code.lds_bytes / code.lds_granule * Races::CELL_BYTES
+    }
+
+    pub fn start(mut self, index: u64) -> Self {
+        let [x, y, _] = self.machine.grid.map(u64::from);
+        (self.index, self.steps) = (index, 0);
+        self.waves.iter_mut().for_each(Wave::start);
+        self.memory.reset();
+        self.memory.reports.workgroup = [index % x, index / x % y, index / x / y].map(|id| id as u32);
+        self
+    }
+
+    /// Gives each wave one turn.
+    pub fn advance(&mut self, statistics: &mut Statistics) -> Progress {
+        let id = self.memory.reports.workgroup;
+        for wave in self.waves.iter_mut().filter(|wave| wave.state == State::Ready) {
+            match wave.run(self.machine, id, &mut self.memory, statistics) {
+                Ok(steps) => self.steps += steps,
+                Err(_) => return Progress::Ended,
+            }
+        }
+        // A wave that has finished no longer counts at a barrier.
+        let mut states = self.waves.iter().map(|wave| wave.state).filter(|&state| state != State::Finished);
+        let Some(first) = states.clone().next() else { return Progress::Ended };
+        if self.steps > self.machine.step_limit {
+            self.report_endless();
+            return Progress::Ended;
+        }
+        if states.clone().all(|state| state != State::Ready) {
+            if states.any(|state| state != first) {
+                self.report_stuck(FaultKind::Deadlock, "all wait, at barriers with different numbers".into());
+                return Progress::Ended;
+            }
+            self.memory.barrier();
+            self.waves.iter_mut().filter(|wave| wave.state == first).for_each(|wave| wave.state = State::Ready);
+        }
+        if self.memory.polls > POLLS_PER_TURN {
+            self.memory.polls = 0;
+            return Progress::Waiting;
+        }
+        Progress::Running
+    }
+
+    pub fn report_endless(&mut self) {
+        let summary = format!("stopped at the step limit of {} (`--step-limit` raises it)", self.machine.step_limit);
+        self.report_stuck(FaultKind::Endless, summary);
+    }
+
+    /// Names the first wave at each place.
+    fn report_stuck(&mut self, kind: FaultKind, summary: String) {
+        let mut events = Vec::new();
+        for wave in &self.waves {
+            let action = match wave.state {
+                State::Finished => continue,
+                _ if self.waves[..wave.index]
+                    .iter()
+                    .any(|other| (other.state, other.location) == (wave.state, wave.location)) =>
+                {
+                    continue;
+                }
+                State::Ready => "is still running",
+                State::AtBarrier(_) => "waits at a barrier",
+            };
+            events.push(self.memory.reports.event(wave.location, wave.index, None, action));
+        }
+        self.memory.reports.add(kind, summary, events);
+    }
+
+    pub fn take_faults(&mut self) -> Vec<Fault> {
+        std::mem::take(&mut self.memory.reports.faults)
+    }
+}

@@ -1,0 +1,94 @@
+//! `dotile run`: simulates a kernel and judges its answers.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use dotile::run::{Launch, Options, Outcome, Program, serialize_tensors, simulate};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::output;
+
+/// A run that is over by then shows no progress bar.
+const QUIET_TIME: Duration = Duration::from_millis(500);
+
+/// Runs a kernel on the CPU, checking for races and stray accesses
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  dotile run kernel.ttgir --launch launch.json -o out.safetensors
+  dotile run kernel.ll --launch launch.json --target gfx942 --threads 256 --shared 16384")]
+pub struct Arguments {
+    /// The kernel: TTGIR, or LLVM IR in a .ll file or with --threads. `-` is standard input
+    file: PathBuf,
+    /// JSON with the grid, the arguments and the expected results
+    #[arg(long, value_name = "FILE")]
+    launch: PathBuf,
+    /// Where to write the buffers' final contents, as safetensors
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The GPU to simulate [default: the module's ttg.target]
+    #[arg(long, value_parser = ["gfx90a", "gfx942", "gfx950", "sm_90"])]
+    target: Option<String>,
+    /// For LLVM IR: threads in a workgroup
+    #[arg(long, value_name = "N", requires = "target")]
+    threads: Option<u32>,
+    /// For LLVM IR: bytes of LDS [default: 0]
+    #[arg(long, value_name = "BYTES", requires = "threads")]
+    shared: Option<u32>,
+    /// Do not look for races or reads of unwritten LDS
+    #[arg(long)]
+    no_race_check: bool,
+    /// Stop a workgroup after this many steps [default: 100000000, plus 128 for each byte of the buffers]
+    #[arg(long, value_name = "STEPS")]
+    step_limit: Option<u64>,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let program = program(&arguments)?;
+    let outcome = simulate_with_progress(&program, Launch::read(&arguments.launch)?, &arguments)?;
+    let is_right = outcome.mismatches.is_empty();
+    // Wrong answers are worth a look, but not at the price of an earlier file.
+    if let Some(path) = arguments.output.filter(|path| is_right || !path.is_file()) {
+        output::write(&path, &serialize_tensors(&outcome.tensors)?)?;
+    }
+    if !is_right {
+        bail!(outcome.mismatches.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
+    }
+    Ok(())
+}
+
+fn program(arguments: &Arguments) -> Result<Program> {
+    let name =
+        if arguments.file == Path::new("-") { "<stdin>".to_owned() } else { arguments.file.display().to_string() };
+    let (Some(target), Some(threads)) = (arguments.target.clone(), arguments.threads) else {
+        bail!("{name}: LLVM IR needs --target and --threads");
+    };
+    let llvm_ir = read(&arguments.file).with_context(|| format!("cannot read {name}"))?;
+    Ok(Program { llvm_ir, name, target, threads, shared: arguments.shared.unwrap_or(0), ..Program::default() })
+}
+
+fn read(path: &Path) -> io::Result<String> {
+    if path == "-" { io::read_to_string(io::stdin()) } else { std::fs::read_to_string(path) }
+}
+
+fn simulate_with_progress(program: &Program, launch: Launch, arguments: &Arguments) -> Result<Outcome> {
+    // indicatif draws only on a terminal.
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} workgroups, {eta} left")?);
+    let show = |finished, total| {
+        if bar.elapsed() > QUIET_TIME {
+            bar.update(|state| {
+                state.set_len(total);
+                state.set_pos(finished);
+            });
+        }
+    };
+    let mut options = Options::default();
+    options.check_races = !arguments.no_race_check;
+    options.step_limit = arguments.step_limit;
+    options.progress = Some(&show);
+    let outcome = simulate(program, launch, &options);
+    bar.finish_and_clear();
+    Ok(outcome?)
+}
