@@ -1,0 +1,79 @@
+//! Changes of width. An extension moves into a sum only where that provably changes nothing.
+
+use crate::node::unsigned;
+use crate::{Expr, Exprs, Node, Sum};
+
+impl Exprs {
+    /// Sign-extends or truncates to `bits`.
+    pub fn cast(&mut self, x: Expr, bits: u32) -> Expr {
+        if bits <= self.bits(x) {
+            return self.truncate(x, bits);
+        }
+        if let Some(value) = self.as_constant(x) {
+            return self.constant(bits, value);
+        }
+        let Some(parts) = self.addends_without_wrap(x) else { return self.extend_whole(x, bits) };
+        parts.into_iter().fold(self.constant(bits, 0), |total, part| {
+            let wide = self.cast(part, bits);
+            self.add(total, wide)
+        })
+    }
+
+    /// Zero-extends or truncates to `bits`.
+    pub fn cast_unsigned(&mut self, x: Expr, bits: u32) -> Expr {
+        match self.as_constant(x) {
+            Some(value) => self.constant(bits, unsigned(self.bits(x), value) as i64),
+            None if bits <= self.bits(x) || self.facts(x).is_non_negative() => self.cast(x, bits),
+            None => self.intern(Node::ZeroExtend(x), bits),
+        }
+    }
+
+    fn extend_whole(&mut self, x: Expr, bits: u32) -> Expr {
+        let node = match *self.node(x) {
+            Node::SignExtend(inner) => Node::SignExtend(inner),
+            Node::ZeroExtend(inner) => Node::ZeroExtend(inner),
+            _ if self.facts(x).is_non_negative() => Node::ZeroExtend(x),
+            _ => Node::SignExtend(x),
+        };
+        self.intern(node, bits)
+    }
+
+    /// Two or more expressions whose signed values add up to that of `x` with no wrapping.
+    fn addends_without_wrap(&mut self, x: Expr) -> Option<Vec<Expr>> {
+        let Node::Sum(sum) = self.node(x).clone() else { return None };
+        let facts = self.facts(x);
+        if facts.holds(self.exact_bounds(&sum)) {
+            let parts = self.parts(x);
+            let exact = parts.iter().all(|&part| facts.holds(self.exact_bounds(&self.as_sum(part))));
+            return (exact && parts.len() > 1).then(|| parts.to_vec());
+        }
+        // A part that stays below the alignment of the rest only fills that rest's zero bits.
+        let zeros = |&(term, factor): &(Expr, i64)| self.facts(term).trailing_zeros() + factor.trailing_zeros();
+        let mut alignments: Vec<u32> = sum.terms.iter().map(|term| zeros(term).min(facts.bits - 1)).collect();
+        alignments.sort_unstable();
+        let (high, low) = alignments.into_iter().rev().find_map(|alignment| {
+            let (high, low) = sum.terms.iter().copied().partition(|term| zeros(term) >= alignment);
+            let low = Sum { terms: low, constant: (sum.constant as u64 % (1 << alignment)) as i64 };
+            let (min, max) = self.exact_bounds(&low);
+            (min >= 0 && max >> alignment == 0)
+                .then(|| (Sum { terms: high, constant: sum.constant - low.constant }, low))
+        })?;
+        (low != Sum::default()).then(|| vec![self.sum(facts.bits, high), self.sum(facts.bits, low)])
+    }
+
+    fn truncate(&mut self, x: Expr, bits: u32) -> Expr {
+        if bits == self.bits(x) {
+            return x;
+        }
+        match self.node(x).clone() {
+            Node::Sum(sum) => sum.terms.iter().fold(self.constant(bits, sum.constant), |total, &(term, factor)| {
+                let narrow = self.truncate(term, bits);
+                let scaled = self.scale(narrow, factor);
+                self.add(total, scaled)
+            }),
+            Node::SignExtend(inner) | Node::Truncate(inner) => self.cast(inner, bits),
+            Node::ZeroExtend(inner) => self.cast_unsigned(inner, bits),
+            _ => self.intern(Node::Truncate(x), bits),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+use dotile_expr::{BinaryOp::*, *};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+const OPS: [BinaryOp; 17] = [
+    Mul,
+    Div,
+    DivUnsigned,
+    CeilDiv,
+    Rem,
+    RemUnsigned,
+    Gcd,
+    Min,
+    MinUnsigned,
+    Max,
+    MaxUnsigned,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    ShiftRightUnsigned,
+];
+const PREDICATES: [Predicate; 6] = {
+    use Predicate::*;
+    [Equal, NotEqual, Less, LessUnsigned, LessOrEqual, LessOrEqualUnsigned]
+};
+
+fn literal() -> impl Strategy<Value = i8> {
+    prop_oneof![-2..3i8, (0..8).prop_map(|bit| 1i8 << bit), (0..7).prop_map(|bit| (1i8 << bit) - 1), any::<i8>()]
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 5000, failure_persistence: None, ..Config::default() })]
+
+    /// Builds a random program on 8-bit integers, where wrapping is common, beside its plain values.
+    #[test]
+    fn simplifying_never_changes_a_value(
+        inputs in any::<[i8; 4]>(),
+        literals in [literal(), literal(), literal()],
+        steps in prop::collection::vec((0..34usize, any::<[u8; 3]>()), 1..16),
+    ) {
+        let mut exprs = Exprs::default();
+        let symbols = [inputs[0], inputs[1] & !15, inputs[2] & 7, inputs[3] & 3].map(i64::from);
+        let per_thread = Variance { scope: 0, per_thread: true };
+        let facts = [
+            Facts::unknown(8),
+            Facts::unknown(8).multiple_of(16),
+            Facts::between(8, 0, 7).varying(per_thread),
+            Facts::between(8, 0, 3),
+        ];
+        let mut known: Vec<(Expr, i64)> = facts.iter().zip(symbols).map(|(&f, v)| (exprs.symbol("s", f), v)).collect();
+        known.extend(literals.map(|n| (exprs.constant(8, n.into()), n.into())));
+        for (choice, picks) in steps {
+            let [(x, a), (y, b), (z, c)] = picks.map(|pick| known[usize::from(pick) % known.len()]);
+            let (expr, value) = match choice {
+                0..17 => match OPS[choice].apply(8, a, b) {
+                    Some(value) => (exprs.binary(OPS[choice], x, y), value),
+                    None => continue,
+                },
+                17..23 => {
+                    let condition = exprs.compare(PREDICATES[choice - 17], x, y);
+                    (exprs.select(condition, x, z), if PREDICATES[choice - 17].apply(8, a, b) { a } else { c })
+                }
+                23..29 => (exprs.add(x, y), a + b),
+                29..31 => (exprs.sub(x, y), a - b),
+                _ => (exprs.mul(x, y), a * b),
+            };
+            let value = i64::from(value as i8);
+            known.push((expr, value));
+            let (signed, unsigned) = (exprs.cast(expr, 16), exprs.cast_unsigned(expr, 16));
+            let (back, nibble) = (exprs.cast(signed, 8), exprs.cast(unsigned, 4));
+            let cases = [(expr, value), (signed, value), (unsigned, value & 255), (back, value), (nibble, value << 60 >> 60)];
+            for (expr, value) in cases {
+                prop_assert_eq!(exprs.evaluate(expr, &symbols), Some(value), "{}", exprs.display(expr));
+                let facts = exprs.facts(expr);
+                prop_assert!((facts.min..=facts.max).contains(&value), "{} {:?}", exprs.display(expr), facts);
+                prop_assert_eq!(value as u64 & !facts.ones & ((1 << facts.bits) - 1), 0, "{}", exprs.display(expr));
+            }
+        }
+    }
+}
+
+#[test]
+fn identities_vanish() {
+    let mut exprs = Exprs::default();
+    let x = exprs.symbol("x", Facts::between(64, 0, i64::MAX));
+    for (op, literal, expected) in [
+        (Mul, 1, "x"),
+        (Mul, 0, "0"),
+        (Div, 1, "x"),
+        (CeilDiv, 1, "x"),
+        (CeilDiv, 32, "ceilDiv(x, 32)"),
+        (Rem, 1, "0"),
+        (Gcd, 0, "x"),
+        (Gcd, 1, "1"),
+        (And, 0, "0"),
+        (And, -1, "x"),
+        (Or, 0, "x"),
+        (Or, -1, "-1"),
+    ] {
+        let built = exprs.with_constant(op, x, literal);
+        assert_eq!(exprs.display(built).to_string(), expected, "{op:?} {literal}");
+    }
+    let (less, nothing) = (exprs.add_constant(x, -3), exprs.sub(x, x));
+    assert_eq!(exprs.display(less).to_string(), "x - 3");
+    assert_eq!(exprs.as_constant(nothing), Some(0));
+}
+
+#[test]
+fn an_extension_splits_only_where_nothing_can_wrap() {
+    let mut exprs = Exprs::default();
+    let row = exprs.symbol("row", Facts::unknown(32).multiple_of(16));
+    for (constant, expected) in [(15, "i64(row) + 15"), (17, "i64(row + 16) + 1")] {
+        let narrow = exprs.add_constant(row, constant);
+        let wide = exprs.cast(narrow, 64);
+        assert_eq!(exprs.display(wide).to_string(), expected);
+    }
+}
