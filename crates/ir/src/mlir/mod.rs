@@ -18,7 +18,7 @@ pub use builder::{Builder, OpSpec};
 pub(crate) use cache::CACHE;
 pub use location::{Loc, SourceLine};
 pub use op::{Block, Op, Region, Value};
-pub use session::{Context, Module, Session};
+pub use session::{Context, Module, Pipeline, Session};
 pub use types::Type;
 
 use mlir_sys::MlirStringRef;

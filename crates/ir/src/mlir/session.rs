@@ -31,6 +31,9 @@ pub struct Module<'s> {
     module: melior::ir::Module<'s>,
 }
 
+/// Registered passes, ready to run.
+pub struct Pipeline<'s>(PassManager<'s>);
+
 impl Default for Session {
     fn default() -> Self {
         Self::new()
@@ -44,6 +47,8 @@ impl Session {
             ffi!(sys::mlirRegisterTransformsCanonicalizer());
             ffi!(sys::mlirRegisterTransformsCSE());
             ffi!(sys::mlirRegisterTransformsLoopInvariantCodeMotion());
+            ffi!(sys::mlirRegisterTransformsSymbolDCE());
+            ffi!(sys::mlirRegisterTransformsStripDebugInfo());
         });
         // Callbacks into Rust keep per-thread caches, and kernels are too small to gain from threads.
         let context = melior::Context::new_with_threading(false);
@@ -68,9 +73,25 @@ impl Session {
         let terminated = format!("{text}\0");
         let source = string_ref(&terminated[..text.len()]);
         let op = ffi!(sys::mlirOperationCreateParse(self.context.to_raw(), source, string_ref(name)));
-        let module = Op::nullable(op)
-            .and_then(|op| ffi!(melior::ir::Module::from_option_raw(sys::mlirModuleFromOperation(op.0))));
-        module.map(|module| Module { session: self, module }).ok_or_else(|| self.diagnostics.take())
+        let op = Op::nullable(op).ok_or_else(|| self.diagnostics.take())?;
+        let module = ffi!(melior::ir::Module::from_option_raw(sys::mlirModuleFromOperation(op.0)));
+        let module = module.unwrap_or_else(|| {
+            let module = ffi!(sys::mlirModuleCreateEmpty(op.loc().0));
+            ffi!(sys::mlirBlockAppendOwnedOperation(sys::mlirModuleGetBody(module), op.0));
+            ffi!(melior::ir::Module::from_raw(module))
+        });
+        Ok(Module { session: self, module })
+    }
+
+    /// Reads a pipeline such as `builtin.module(canonicalize,cse)`. It verifies the IR after each pass.
+    pub fn pipeline(&self, text: &str) -> Result<Pipeline<'_>, String> {
+        let manager = PassManager::new(&self.context);
+        let passes = ffi!(sys::mlirPassManagerGetAsOpPassManager(manager.to_raw()));
+        let mut parsed = false;
+        let why = printed(|sink, data| {
+            parsed = ffi!(sys::mlirParsePassPipeline(passes, string_ref(text), sink, data)).value != 0;
+        });
+        if parsed { Ok(Pipeline(manager)) } else { Err(why) }
     }
 }
 
@@ -93,11 +114,13 @@ impl Module<'_> {
 
     /// Runs registered passes, listed as in `canonicalize,cse`, without verifying between them.
     pub fn run_pipeline(&mut self, passes: &str) -> Result<(), String> {
-        let manager = PassManager::new(&self.session.context);
-        manager.enable_verifier(false);
-        melior::utility::parse_pass_pipeline(manager.as_operation_pass_manager(), &format!("builtin.module({passes})"))
-            .map_err(|error| error.to_string())?;
-        manager.run(&mut self.module).map_err(|_| self.session.diagnostics.take())
+        let pipeline = self.session.pipeline(&format!("builtin.module({passes})"))?;
+        pipeline.0.enable_verifier(false);
+        self.run_passes(&pipeline)
+    }
+
+    pub fn run_passes(&mut self, pipeline: &Pipeline) -> Result<(), String> {
+        pipeline.0.run(&mut self.module).map_err(|_| self.session.diagnostics.take())
     }
 
     pub fn verify(&self) -> Result<(), String> {

@@ -1,0 +1,3 @@
+//! What the two commands share.
+
+pub mod files;
