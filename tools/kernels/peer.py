@@ -23,7 +23,7 @@ def dot_path(ttgir: str) -> str:
 
 
 def for_llvm_22(llvm_ir: str) -> str:
-    """Spell the f32 literals of newer LLVMs as LLVM 22 does, bit for bit."""
+    """Spell the float literals of newer LLVMs as LLVM 22 does, bit for bit."""
 
     def as_double(match: re.Match[str]) -> str:
         (value,) = struct.unpack(">f", bytes.fromhex(match[1]))
@@ -31,8 +31,9 @@ def for_llvm_22(llvm_ir: str) -> str:
 
     text = re.sub(r"\bf0x([0-9A-F]{8})\b", as_double, llvm_ir)
     text = text.replace("bfloat +nan(0x3F)", "bfloat 0xR7FFF")
-    for word, bits in (("-inf", "0xFFF0000000000000"), (r"\+inf", "0x7FF0000000000000")):
-        text = re.sub(rf"(?m)(?<= ){word}(?=[,)> ]|$)", bits, text)
+    text = re.sub(r"\bf(0x[0-9A-F]{16})\b", r"\1", text)
+    for word, top in (("-inf", "FFF0"), ("+inf", "7FF0"), ("-qnan", "FFF8"), ("+qnan", "7FF8")):
+        text = re.sub(rf"(?m)(?<= ){re.escape(word)}(?=[,)> ]|$)", f"0x{top}000000000000", text)
     return text
 
 

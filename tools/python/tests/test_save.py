@@ -105,6 +105,31 @@ def test_scalars(tmp_path, binary, value, written):
     assert simulate(binary, saved).returncode == 0
 
 
+def test_overlapping_and_reversed_views_point_into_one_buffer(tmp_path, binary):
+    @triton.jit
+    def copy(x, y, step):
+        index = tl.arange(0, 64)
+        values = tl.load(x + index)
+        tl.debug_barrier()
+        tl.store(y + index * step, values)
+
+    memory = floats(100)
+    args = (memory[4:68], memory[:35:-1], -1)
+    saved = dotile.save(copy, tmp_path, grid=(1,), args=args, expect={"y": memory[4:68]})
+    _, launch, data = read(saved)
+    assert launch["args"] == [{"buffer": "x"}, {"buffer": "x", "offset": 95}, {"i32": -1}]
+    assert data["x"].tolist() == list(range(4, 100))
+    assert data["x.expected"].tolist() == [*range(4, 36), *range(67, 3, -1)]
+    assert simulate(binary, saved).returncode == 0
+
+
+def test_an_infinite_scalar(tmp_path, binary):
+    args = (floats() + 1, floats(), -np.inf)
+    saved = dotile.save(scale, tmp_path, grid=(1,), args=args, expect={"y": np.full(64, -np.inf)})
+    assert read(saved)[1]["args"][2] == {"f32": "-inf"}
+    assert simulate(binary, saved).returncode == 0
+
+
 def test_fp8_is_stored_as_bits(tmp_path):
     x = np.ones(64, ml_dtypes.float8_e4m3fnuz)
     parameters, _, data = read(dotile.save(scale, tmp_path, grid=(1,), args=(x, floats(), 2.0)))
@@ -148,9 +173,12 @@ SHARED = floats(128)
         ({"grid": (1, 1, 1, 1)}, "one to three sizes"),
         ({"expect": {"out": floats()}}, "the array arguments are: x, y"),
         ({"expect": {"y": floats(3)}}, r"shape \(64,\), but its expected values have \(3,\)"),
-        ({"args": (floats()[::-1], floats(), 2.0)}, "byte strides"),
-        ({"args": (SHARED[:64], SHARED[32:96], 2.0)}, "different views of the same elements"),
-        ({"args": (floats(), floats(), float("inf"))}, "'factor' is inf"),
+        ({"args": (SHARED, SHARED.view(np.int32), 2.0)}, "the same bytes as different elements"),
+        ({"expect": {"y": floats() * np.nan}}, "a NaN never passes"),
+        (
+            {"args": (SHARED, SHARED, 2.0), "expect": {"x": SHARED, "y": dotile.Expect(SHARED, atol=1)}},
+            "need the same tolerances",
+        ),
     ],
 )
 def test_what_cannot_be_saved_is_refused_and_writes_nothing(tmp_path, change, message):
