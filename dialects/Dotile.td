@@ -2,6 +2,24 @@
 
 class DotileOp<string mnemonic, string about, list<Trait> traits = []> : BaseOp<DotileDialect, mnemonic, about, traits>;
 
+def MmaOp : DotileOp<"mma", "The contraction of two tensors whose axes meet as the mapping says", [Pure]> {
+  let description = [{
+    `a_axes` and `b_axes` have one entry for each output axis, summed axes included: that axis's position in the operand,
+    or -1 where the operand lacks it. Without them, operands of equal rank meet axis by axis. `sum` lists the output
+    axes that are summed away, counting from the end if negative. An extent of 1 stretches to fit. The result is `init`,
+    or 0, plus the sum. `names` names the output axes for flags, messages and metadata.
+  }];
+  let arguments = (ins AnyRankedTensor:$a, AnyRankedTensor:$b, DenseI32ArrayAttr:$sum,
+                       OptionalAttr<DenseI32ArrayAttr>:$a_axes, OptionalAttr<DenseI32ArrayAttr>:$b_axes,
+                       OptionalAttr<AnyAttr>:$init, OptionalAttr<StrArrayAttr>:$names);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = [{
+    $a `,` $b `sum` `=` $sum
+    oilist(`a_axes` `=` $a_axes | `b_axes` `=` $b_axes | `init` `(` $init `)` | `names` `(` $names `)`)
+    attr-dict `:` type($a) `*` type($b) `->` type($result)
+  }];
+}
+
 def UnpackOp : DotileOp<"unpack", "The listed registers of this thread's share of a tensor", [Pure]> {
   let description = [{
     The result is an element, or a vector of elements, one for each register. 8-bit floats come out as `i8`.

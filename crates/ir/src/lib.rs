@@ -3,6 +3,7 @@
 //! [`mlir`] holds every call into MLIR. The rest is safe code over its handles.
 
 mod canonicalize;
+mod contraction;
 mod dot;
 mod encoding;
 mod error;
@@ -17,6 +18,7 @@ mod pass;
 mod tensor;
 mod verify;
 
+pub use contraction::{Axis, Contraction, OperandAxis, Role};
 pub use dot::{CheckedDot, DotPath, DotTensor};
 pub use error::{Error, Fault, Result};
 pub use kind::Kind;
