@@ -9,6 +9,8 @@ pub enum Format {
     F64,
     F32,
     F16,
+    /// An f16 to which finite values round without overflow.
+    SaturatingF16,
     Bf16,
     E5M2,
     E4M3Fn,
@@ -39,7 +41,7 @@ impl Format {
         match self {
             Format::F64 => (11, 52, 1023, Specials::Ieee),
             Format::F32 => (8, 23, 127, Specials::Ieee),
-            Format::F16 => (5, 10, 15, Specials::Ieee),
+            Format::F16 | Format::SaturatingF16 => (5, 10, 15, Specials::Ieee),
             Format::Bf16 => (8, 7, 127, Specials::Ieee),
             Format::E5M2 => (5, 2, 15, Specials::Ieee),
             Format::E4M3Fn => (4, 3, 7, Specials::NanIsAllOnes),
@@ -95,8 +97,19 @@ impl Format {
         match self {
             Format::F64 => value.to_bits(),
             Format::F32 => (value as f32).to_bits().into(),
+            Format::SaturatingF16 => Format::F16.encode_saturating(value),
             _ => self.encode_narrow(value),
         }
+    }
+
+    /// As `encode`, except that a finite value stays finite.
+    pub(crate) fn encode_saturating(self, value: f64) -> u64 {
+        let bits = self.encode(value);
+        if !value.is_finite() || self.decode(bits).is_finite() {
+            return bits;
+        }
+        let largest = self.decode(self.encode(f64::INFINITY) - 1);
+        self.encode(largest.copysign(value))
     }
 
     fn encode_narrow(self, value: f64) -> u64 {

@@ -11,6 +11,7 @@ mod float;
 mod gpu;
 mod llvm;
 mod machine;
+mod newer_syntax;
 
 use std::fmt;
 
@@ -100,8 +101,8 @@ pub enum Argument {
 pub struct Options<'a> {
     /// Whether to look for LDS races and reads of unwritten LDS. Bounds and alignment are always checked.
     pub check_races: bool,
-    /// The steps after which a workgroup is taken never to end. The default grows with the size of the buffers.
-    pub step_limit: Option<u64>,
+    /// A workgroup that takes this many steps without touching new global memory is taken never to end.
+    pub step_limit: u64,
     /// Whether to gather [`AccessStatistics`].
     pub statistics: bool,
     /// Called with the number of finished workgroups and their total.
@@ -110,7 +111,7 @@ pub struct Options<'a> {
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { check_races: true, step_limit: None, statistics: false, progress: None }
+        Self { check_races: true, step_limit: 100_000_000, statistics: false, progress: None }
     }
 }
 

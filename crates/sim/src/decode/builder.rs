@@ -82,6 +82,11 @@ impl Builder {
         }
     }
 
+    /// Whether there is no jump so far.
+    pub fn is_straight(&self) -> bool {
+        !self.instructions.iter().any(|instruction| matches!(instruction.op, Op::Jump(_)))
+    }
+
     /// Sends the jump at `position` to `target`.
     pub fn aim(&mut self, position: usize, target: usize) {
         if let Op::Jump(to) | Op::JumpUnless(to) = &mut self.instructions[position].op {

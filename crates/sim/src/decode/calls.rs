@@ -2,6 +2,7 @@
 
 use super::{Decoder, Operand, Operands, Result};
 use crate::Error;
+use crate::bytecode::Op;
 use crate::llvm::{Type, Value};
 
 /// Intrinsics of later LLVMs that Triton calls, with their numbers of arguments. LLVM 22 does not verify these.
@@ -9,7 +10,7 @@ const NEWER_INTRINSICS: [(&str, usize); 4] = [
     ("llvm.amdgcn.asyncmark", 0),
     ("llvm.amdgcn.wait.asyncmark", 1),
     ("llvm.amdgcn.global.load.async.lds", 5),
-    ("llvm.amdgcn.raw.ptr.buffer.load.async.lds", 7),
+    ("llvm.amdgcn.raw.ptr.buffer.async.load.lds", 7),
 ];
 
 /// Intrinsics that say something to the optimizer or the scheduler, and do nothing.
@@ -61,6 +62,9 @@ impl<'m> Decoder<'m> {
         let inputs = arguments.iter().map(|&argument| self.value(argument)).collect::<Result<Vec<_>>>()?;
         let registers = self.widths(result)?.len();
         if let Some((body, constraints)) = callee.assembly() {
+            if self.gpu.is_amd() && registers == 0 && body.trim() == "s_waitcnt lgkmcnt(0)" {
+                return Ok(self.code.effect(Op::Fence, &[]));
+            }
             return empty_assembly(&body, &constraints, &inputs).filter(|value| value.len() == registers).ok_or_else(
                 || Error::Unsupported(format!("the inline assembly {body:?} with constraints {constraints:?}")),
             );

@@ -26,7 +26,7 @@ use rustc_hash::FxHashMap;
 use crate::bytecode::{Code, Op, Variable, low_bits};
 use crate::gpu::Gpu;
 use crate::llvm::{Module, Opcode, TypeKind, Value};
-use crate::{Argument, Error, Program};
+use crate::{Argument, Error, Program, newer_syntax};
 use builder::{Builder, Operand, Operands};
 use locations::Locations;
 
@@ -37,7 +37,7 @@ const STACK_BYTES: usize = 256 << 20;
 
 pub fn decode(program: &Program, gpu: Gpu, grid: [u32; 3], arguments: &[Argument], buffers: usize) -> Result<Code> {
     let work = || {
-        let module = Module::parse(&program.llvm_ir, &program.name)?;
+        let module = Module::parse(&newer_syntax::respell(&program.llvm_ir), &program.name)?;
         Decoder::new(&module, program, gpu, grid, buffers).kernel(arguments)
     };
     std::thread::scope(|scope| {
@@ -60,6 +60,8 @@ struct Decoder<'m> {
     matrix_instructions: mfma::Cache,
     buffers: usize,
     variables: Vec<Variable>,
+    /// Whether AMD's FP16_OVFL mode is on, in which f16 and fp8 results that overflow take the largest value.
+    saturates: bool,
     private_bytes: u64,
     lds_granule: u64,
     /// The granule of accesses through generic pointers, which counts only if one may point into LDS.
@@ -81,6 +83,7 @@ impl<'m> Decoder<'m> {
             matrix_instructions: mfma::Cache::default(),
             buffers,
             variables: Vec::new(),
+            saturates: false,
             private_bytes: 0,
             lds_granule: 16,
             generic_granule: 16,

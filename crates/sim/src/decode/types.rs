@@ -52,6 +52,7 @@ impl Decoder<'_> {
             TypeKind::LLVMIntegerTypeKind if element.integer_bits() <= MAX_INTEGER_BITS => {
                 Scalar::Integer(element.integer_bits())
             }
+            TypeKind::LLVMHalfTypeKind if self.saturates => Scalar::Float(Format::SaturatingF16),
             TypeKind::LLVMHalfTypeKind => Scalar::Float(Format::F16),
             TypeKind::LLVMBFloatTypeKind => Scalar::Float(Format::Bf16),
             TypeKind::LLVMFloatTypeKind => Scalar::Float(Format::F32),

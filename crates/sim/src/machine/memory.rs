@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU8;
 
+use rustc_hash::FxHashSet;
+
 use super::races::{Event, Races, Touch};
 use super::reports::Reports;
 use super::{Machine, global};
@@ -46,6 +48,7 @@ struct Copy {
 
 /// More than any GPU keeps in flight. Older copies land unasked, though the race check still holds them unfinished.
 const MAX_IN_FLIGHT: usize = 1024;
+const LINE_BYTES: u64 = 64;
 
 pub struct Memory<'a> {
     machine: &'a Machine<'a>,
@@ -57,6 +60,9 @@ pub struct Memory<'a> {
     pub reports: Reports<'a>,
     /// Counts reads of global memory that may be waiting for another workgroup's write.
     pub polls: u32,
+    /// The lines of global memory at which accesses began. A kernel that never ends runs out of new ones.
+    lines: FxHashSet<u64>,
+    pub touched_new_line: bool,
 }
 
 pub fn is_lds(space: Space, address: u64) -> Option<i64> {
@@ -87,6 +93,8 @@ impl<'a> Memory<'a> {
             data: Vec::new(),
             reports: Reports::new(machine),
             polls: 0,
+            lines: FxHashSet::default(),
+            touched_new_line: false,
         }
     }
 
@@ -97,6 +105,7 @@ impl<'a> Memory<'a> {
         self.queues.fill_with(CopyQueue::default);
         self.races.iter_mut().for_each(Races::reset);
         self.polls = 0;
+        self.lines.clear();
     }
 
     pub fn access(
@@ -163,6 +172,9 @@ impl<'a> Memory<'a> {
         self.data = data;
         if is_global {
             self.polls += u32::from(matches!(access.action, Action::VolatileLoad));
+            if let Some(lane) = lanes_of(origin.active).find(|&lane| inputs[1][lane] != 0) {
+                self.touched_new_line |= self.lines.insert(inputs[0][lane] / LINE_BYTES);
+            }
             self.issue(origin.wave, access.bytes, copied);
         }
         Ok(())

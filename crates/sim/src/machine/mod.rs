@@ -20,10 +20,6 @@ use global::GlobalMemory;
 use statistics::Statistics;
 use workgroup::{Progress, Workgroup};
 
-/// The default step limit is a few seconds' worth, and more for each byte that the kernel has to work on.
-const BASE_STEPS: u64 = 100_000_000;
-const STEPS_PER_BYTE: u64 = 128;
-
 /// Bounds on the workgroups that one core keeps started while they wait for others.
 const MAX_RESIDENT: usize = 256;
 const MAX_RESIDENT_BYTES: usize = 512 << 20;
@@ -36,7 +32,8 @@ pub struct Machine<'a> {
     grid: [u32; 3],
     global: GlobalMemory<'a>,
     options: &'a Options<'a>,
-    step_limit: u64,
+    /// Grows whenever a workgroup finishes or touches new memory.
+    activity: AtomicU64,
     started: AtomicU64,
     finished: AtomicU64,
     /// No workgroup from this one on matters. A fault lowers it, so the first faulty workgroup is the one reported.
@@ -51,7 +48,6 @@ pub fn run(
     buffers: &mut [Buffer],
     options: &Options,
 ) -> Result<Vec<AccessStatistics>, Error> {
-    let bytes: u64 = buffers.iter().map(|buffer| buffer.bytes.len() as u64).sum();
     let mut variables: Vec<_> = code.variables.iter().map(|variable| variable.contents.clone()).collect();
     let workgroups = grid.iter().fold(1, |count: u64, &n| count.wrapping_mul(n.into()));
     let machine = Machine {
@@ -61,7 +57,7 @@ pub fn run(
         grid,
         global: GlobalMemory::new(buffers, &code.variables, &mut variables),
         options,
-        step_limit: options.step_limit.unwrap_or(BASE_STEPS + STEPS_PER_BYTE * bytes),
+        activity: AtomicU64::new(0),
         started: AtomicU64::new(0),
         finished: AtomicU64::new(0),
         end: AtomicU64::new(workgroups),
@@ -89,7 +85,7 @@ impl Machine<'_> {
         let mut statistics = Statistics::default();
         let capacity = (MAX_RESIDENT_BYTES / Workgroup::footprint(self)).clamp(1, MAX_RESIDENT);
         let (mut waiting, mut spare) = (VecDeque::<Workgroup>::new(), None);
-        let (mut failure, mut finished_before, mut stalled_steps) = (None, 0, 0);
+        let (mut failure, mut last_activity, mut idle_steps) = (None, 0, 0);
         loop {
             let next = (waiting.len() < capacity).then(|| self.started.fetch_add(1, Relaxed));
             let mut workgroup = match next.filter(|&index| index < self.end.load(Relaxed)) {
@@ -99,27 +95,28 @@ impl Machine<'_> {
                     None => return (statistics, failure),
                 },
             };
-            let steps_before = workgroup.steps;
             let mut progress = Progress::Running;
             while progress == Progress::Running && workgroup.index < self.end.load(Relaxed) {
                 progress = workgroup.advance(&mut statistics);
             }
             if progress == Progress::Waiting {
                 // What it waits for may never come, once a workgroup has failed.
-                let is_doomed = self.end.load(Relaxed) < total;
-                let finished = self.finished.load(Relaxed);
-                stalled_steps =
-                    if finished == finished_before { stalled_steps + workgroup.steps - steps_before } else { 0 };
-                finished_before = finished;
-                if is_doomed {
+                if self.end.load(Relaxed) < total {
                     continue;
-                } else if stalled_steps <= self.step_limit {
-                    workgroup.steps = 0;
+                }
+                // The waiting workgroups share one limit, so that many take no longer to stop than one.
+                let activity = self.activity.load(Relaxed);
+                if std::mem::replace(&mut last_activity, activity) != activity {
+                    idle_steps = 0;
+                }
+                idle_steps += std::mem::take(&mut workgroup.idle_steps);
+                if idle_steps <= self.options.step_limit {
                     waiting.push_back(workgroup);
                     continue;
                 }
                 workgroup.report_endless();
             }
+            self.activity.fetch_add(1, Relaxed);
             let faults = workgroup.take_faults();
             if !faults.is_empty() && self.end.fetch_min(workgroup.index, Relaxed) > workgroup.index {
                 failure = Some((workgroup.index, faults));

@@ -1,5 +1,7 @@
 //! Takes a workgroup's waves in turn, and holds them at barriers.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::Machine;
 use super::memory::Memory;
 use super::races::Races;
@@ -19,7 +21,8 @@ pub enum Progress {
 pub struct Workgroup<'a> {
     machine: &'a Machine<'a>,
     pub index: u64,
-    pub steps: u64,
+    /// Steps since it last touched new global memory.
+    pub idle_steps: u64,
     waves: Vec<Wave>,
     memory: Memory<'a>,
 }
@@ -31,7 +34,7 @@ fn wave_count(machine: &Machine) -> usize {
 impl<'a> Workgroup<'a> {
     pub fn new(machine: &'a Machine<'a>) -> Self {
         let waves: Vec<_> = (0..wave_count(machine)).map(|index| Wave::new(machine, index)).collect();
-        Workgroup { machine, index: 0, steps: 0, memory: Memory::new(machine, waves.len()), waves }
+        Workgroup { machine, index: 0, idle_steps: 0, memory: Memory::new(machine, waves.len()), waves }
     }
 
     /// About how many bytes one takes.
@@ -43,7 +46,7 @@ impl<'a> Workgroup<'a> {
 
     pub fn start(mut self, index: u64) -> Self {
         let [x, y, _] = self.machine.grid.map(u64::from);
-        (self.index, self.steps) = (index, 0);
+        (self.index, self.idle_steps) = (index, 0);
         self.waves.iter_mut().for_each(Wave::start);
         self.memory.reset();
         self.memory.reports.workgroup = [index % x, index / x % y, index / x / y].map(|id| id as u32);
@@ -55,14 +58,18 @@ impl<'a> Workgroup<'a> {
         let id = self.memory.reports.workgroup;
         for wave in self.waves.iter_mut().filter(|wave| wave.state == State::Ready) {
             match wave.run(self.machine, id, &mut self.memory, statistics) {
-                Ok(steps) => self.steps += steps,
+                Ok(steps) => self.idle_steps += steps,
                 Err(_) => return Progress::Ended,
             }
+        }
+        if std::mem::take(&mut self.memory.touched_new_line) {
+            self.idle_steps = 0;
+            self.machine.activity.fetch_add(1, Relaxed);
         }
         // A wave that has finished no longer counts at a barrier.
         let mut states = self.waves.iter().map(|wave| wave.state).filter(|&state| state != State::Finished);
         let Some(first) = states.clone().next() else { return Progress::Ended };
-        if self.steps > self.machine.step_limit {
+        if self.idle_steps > self.machine.options.step_limit {
             self.report_endless();
             return Progress::Ended;
         }
@@ -82,7 +89,10 @@ impl<'a> Workgroup<'a> {
     }
 
     pub fn report_endless(&mut self) {
-        let summary = format!("stopped at the step limit of {} (`--step-limit` raises it)", self.machine.step_limit);
+        let summary = format!(
+            "{} steps pass with no new memory touched (`--step-limit` allows more)",
+            self.machine.options.step_limit
+        );
         self.report_stuck(FaultKind::Endless, summary);
     }
 

@@ -100,17 +100,53 @@ impl<'m> Decoder<'m> {
             (Gpu::Gfx950, true) => Format::E5M2,
             _ => return Ok(None),
         };
+        let encode = if self.saturates { Format::encode_saturating } else { Format::encode };
+        let conversion = conversion.replace("bf8", "fp8");
+        if let (Some(types), Gpu::Gfx950) = (conversion.strip_prefix("scalef32.pk."), self.gpu) {
+            return self.scaled_conversion(types, format, encode, call);
+        }
         let mut widen =
             |byte: u64| self.code.map(call.scalar(0), move |x| F32.encode(format.decode(x >> (byte % 4 * 8))));
-        Ok(Some(match conversion.replace("bf8", "fp8").as_str() {
+        Ok(Some(match conversion.as_str() {
             "f32.fp8" => vec![widen(call.immediate(1)?)],
             "pk.f32.fp8" => vec![widen(2 * call.immediate(1)?), widen(2 * call.immediate(1)? + 1)],
             "pk.fp8.f32" => {
                 let shift = 16 * call.immediate(3)?;
                 self.code.each3(&call.inputs, move |low, high, old| {
-                    let pair = format.encode(F32.decode(low)) | format.encode(F32.decode(high)) << 8;
+                    let pair = encode(format, F32.decode(low)) | encode(format, F32.decode(high)) << 8;
                     old & !(0xffff << shift) | pair << shift
                 })
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Converts a pair, to or from the half of a dword that the last operand selects. Only a scale of 1 is run.
+    fn scaled_conversion(
+        &mut self,
+        types: &str,
+        fp8: Format,
+        encode: fn(Format, f64) -> u64,
+        call: &Call<'m>,
+    ) -> Result<Option<Operands>> {
+        let scale = call.inputs.len().saturating_sub(2);
+        if call.scalar(scale).constant() != Some(F32.encode(1.0)) {
+            return Ok(None);
+        }
+        let half = call.immediate(scale + 1)? % 2;
+        Ok(Some(match types {
+            "f32.fp8" | "f16.fp8" | "bf16.fp8" => {
+                let wide = self.format(call.result)?;
+                let widen = |byte| self.code.map(call.scalar(0), move |x| wide.encode(fp8.decode(x >> (8 * byte))));
+                [2 * half, 2 * half + 1].map(widen).to_vec()
+            }
+            "fp8.f32" | "fp8.f16" | "fp8.bf16" => {
+                let (wide, pair, mut result) =
+                    (self.format(call.types[1])?, call.inputs[1..scale].concat(), call.inputs[0].clone());
+                result[half as usize] = self.code.map2(pair[0], pair[1], move |low, high| {
+                    encode(fp8, wide.decode(low)) | encode(fp8, wide.decode(high)) << 8
+                });
+                result
             }
             _ => return Ok(None),
         }))

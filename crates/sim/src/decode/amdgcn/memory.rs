@@ -23,7 +23,7 @@ impl<'m> Decoder<'m> {
                 let place = self.buffer_atomic_operands(call, 2)?;
                 self.compare_exchange(place, call.result, &call.inputs[1], &call.inputs[0])?
             }
-            "raw.ptr.buffer.load.lds" | "raw.ptr.buffer.load.async.lds" => {
+            "raw.ptr.buffer.load.lds" | "raw.ptr.buffer.async.load.lds" => {
                 let (bytes, immediate) = (self.copy_size(call)?, call.immediate(5)?);
                 let offset = self.code.map(call.scalar(3), move |offset| offset.wrapping_add(immediate) & low_bits(32));
                 let source = self.buffer_place(&call.inputs[0], offset, call.scalar(4), bytes as u64)?;

@@ -8,6 +8,9 @@ use super::calls::Call;
 use super::{Decoder, Operand, Operands, Result};
 use crate::bytecode::Op;
 
+/// The operands of `s.setreg` that set bit 23 of the MODE register.
+const FP16_OVFL_ON: [Operand; 2] = [Operand::Constant(23 << 6 | 1), Operand::Constant(1)];
+
 impl<'m> Decoder<'m> {
     pub fn amdgcn(&mut self, name: &str, call: &Call<'m>) -> Result<Option<Operands>> {
         let [x, y, z] = self.grid.map(u64::from);
@@ -27,6 +30,11 @@ impl<'m> Decoder<'m> {
                 let fields =
                     [(2, 2, 3), (4, 2, threads), (6, 2, 1), (8, 2, 1), (12, 4, x * threads), (16, 4, y), (20, 4, z)];
                 vec![self.runtime_record("the dispatch packet", 64, &fields)]
+            }
+            // Only before any branch is the mode the same for all that follows.
+            "s.setreg" if call.inputs.concat() == FP16_OVFL_ON && (self.saturates || self.code.is_straight()) => {
+                self.saturates = true;
+                Vec::new()
             }
             "s.barrier" => self.code.effect(Op::Barrier(0), &[]),
             "s.waitcnt" => self.wait_count(call.immediate(0)?),

@@ -39,9 +39,9 @@ pub struct Arguments {
     /// Do not look for races or reads of unwritten LDS
     #[arg(long)]
     no_race_check: bool,
-    /// Stop a workgroup after this many steps [default: 100000000, plus 128 for each byte of the buffers]
-    #[arg(long, value_name = "STEPS")]
-    step_limit: Option<u64>,
+    /// Stop a workgroup that takes this many steps without touching new global memory
+    #[arg(long, value_name = "STEPS", default_value_t = Options::default().step_limit)]
+    step_limit: u64,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
