@@ -1,6 +1,6 @@
 //! Ops whose result already exists, or is a constant.
 
-use crate::{Attr, Kind, Op, Value};
+use crate::{Attr, Kind, Label, Op, Value};
 
 pub(crate) enum Folded {
     Value(Value),
@@ -12,6 +12,8 @@ pub(crate) fn fold(op: Op) -> Option<Folded> {
     let splat = || Some(Folded::Constant(op.operand(0).constant()?.splat_value()?.splat(op.result(0).ty())));
     match op.kind() {
         Kind::Splat => Some(Folded::Constant(op.operand(0).constant()?.splat(op.result(0).ty()))),
+        // A pattern must first hand on the label.
+        Kind::ExtractSlice if Label::is_on(op) => splat(),
         Kind::Broadcast | Kind::ConvertLayout | Kind::ExtractSlice | Kind::Reshape => unchanged().or_else(splat),
         Kind::ExpandDims | Kind::Trans => splat(),
         Kind::Bitcast => unchanged(),

@@ -55,6 +55,11 @@ impl Kind {
             || matches!(self, PreciseSqrt | PreciseDivF | MulHiUI)
     }
 
+    /// Whether the result has the elements of the only operand, under another layout or order of dimensions.
+    pub fn only_moves_elements(self) -> bool {
+        matches!(self, Self::ConvertLayout | Self::InThreadTranspose | Self::Trans)
+    }
+
     /// Whether the result is a view of the buffer that the first operand views.
     pub fn is_memdesc_view(self) -> bool {
         use Kind::*;

@@ -7,6 +7,7 @@ mod contraction;
 mod dot;
 mod encoding;
 mod error;
+mod flow;
 mod fma_types;
 mod fold;
 pub mod mlir;
@@ -14,7 +15,9 @@ mod module;
 #[macro_use]
 pub mod ops;
 mod kind;
+mod label;
 mod pass;
+mod pieces;
 mod tensor;
 mod verify;
 
@@ -22,7 +25,9 @@ pub use contraction::{Axis, Contraction, OperandAxis, Role};
 pub use dot::{CheckedDot, DotPath, DotTensor};
 pub use error::{Error, Fault, Result};
 pub use kind::Kind;
+pub use label::{Label, Place};
 pub use mlir::{Attr, Block, Builder, Context, Loc, Module, Op, OpSpec, Region, Session, Type, Value};
 pub use module::ModuleInfo;
 pub use pass::{PassInfo, PassOption, PassOptions};
+pub use pieces::{Grid, Window};
 pub use tensor::{MemDescType, TensorType};

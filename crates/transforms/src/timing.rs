@@ -1,0 +1,8 @@
+//! The hardware's figures that refinement and ordering plan by, in cycles. They are those of gfx942.
+
+/// Issuing any instruction for a wave.
+pub(crate) const ISSUE: i64 = 4;
+/// From an LDS read to its data, under load.
+pub(crate) const LDS_LATENCY: i64 = 128;
+/// How often one wave can read 128 bits a lane from LDS, while the other three of its compute unit do the same.
+pub(crate) const WIDE_LDS_READ: i64 = 32;
