@@ -1,0 +1,160 @@
+//! How wide the accesses of a load or store of global memory can be.
+
+use super::fact::{Fact, unit_step};
+use super::steps::{Steps, each};
+use crate::analysis::dataflow::Facts;
+use dotile_ir::{Kind, Op, Result, Value, ops};
+use dotile_layout::{Distributed, Span, apply};
+
+#[derive(Clone, Copy, Debug)]
+pub struct GlobalAccess {
+    /// The scalar pointer of a buffer op.
+    pub base: Option<Value>,
+    /// One pointer, a tensor of them or, with a base, offsets in elements.
+    pub addresses: Value,
+    pub mask: Option<Value>,
+    /// The op's `contiguity` attribute: a run of first registers that Triton has proved contiguous and aligned.
+    pub contiguity_hint: u32,
+    pub widest_bytes: u32,
+}
+
+/// Accesses that are naturally aligned, and within each of which the mask is constant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AccessPlan {
+    /// The registers of each access, in the order of memory. Registers that only copy another are left out.
+    pub groups: Vec<Vec<usize>>,
+    pub limit: WidthLimit,
+}
+
+/// What keeps an access from being wider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WidthLimit {
+    Instruction,
+    Layout,
+    Contiguity,
+    Alignment,
+    Mask,
+}
+
+impl std::fmt::Display for WidthLimit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Instruction => "the widest instruction",
+            Self::Layout => "the layout",
+            Self::Contiguity => "contiguity",
+            Self::Alignment => "alignment",
+            Self::Mask => "the mask",
+        })
+    }
+}
+
+pub fn fact(facts: &Facts<Fact>, value: Value) -> Fact {
+    facts.get(&value).copied().unwrap_or_else(|| Fact::unknown(value.ty()))
+}
+
+impl GlobalAccess {
+    /// The access that `op` makes, at the widest that any instruction takes and without Triton's hint.
+    pub(super) fn of(op: Op) -> Option<Self> {
+        macro_rules! buffer {
+            ($view:ident) => {
+                (Some(ops::$view(op).ptr()), ops::$view(op).offsets(), ops::$view(op).mask())
+            };
+        }
+        let (base, addresses, mask) = match op.kind() {
+            Kind::Load => (None, op.operand(0), ops::Load(op).mask()),
+            Kind::Store => (None, op.operand(0), ops::Store(op).mask()),
+            Kind::AtomicRmw => (None, op.operand(0), ops::AtomicRmw(op).mask()),
+            Kind::AsyncCopy => (None, op.operand(0), ops::AsyncCopy(op).mask()),
+            Kind::BufferLoad => buffer!(BufferLoad),
+            Kind::BufferStore => buffer!(BufferStore),
+            Kind::BufferAtomicRmw => buffer!(BufferAtomicRmw),
+            Kind::BufferLoadToLocal => buffer!(BufferLoadToLocal),
+            _ => return None,
+        };
+        Some(Self { base, addresses, mask, contiguity_hint: 1, widest_bytes: 16 })
+    }
+
+    pub(super) fn plan(&self, facts: &Facts<Fact>) -> Result<AccessPlan> {
+        if !self.addresses.ty().is_tensor() {
+            return Ok(AccessPlan { groups: vec![vec![0]], limit: WidthLimit::Layout });
+        }
+        let layout = self.addresses.ty().layout()?;
+        let (vector, limit) = self.vector(&layout, facts);
+        let mut seen = Span::of(vector.iter().map(|&bit| &layout.register[bit]));
+        let outer = (0..layout.register.len()).filter(|&bit| seen.push(layout.register[bit]));
+        let outer: Vec<u32> = outer.map(|bit| 1 << bit).collect();
+        let inner: Vec<u32> = vector.iter().map(|&bit| 1 << bit).collect();
+        let group =
+            |number| (0..1 << inner.len()).map(|at| (apply(&outer, number) ^ apply(&inner, at)) as usize).collect();
+        Ok(AccessPlan { groups: (0..1 << outer.len()).map(group).collect(), limit })
+    }
+
+    /// The register bits that step through one access.
+    pub(super) fn vector(&self, layout: &Distributed, facts: &Facts<Fact>) -> (Vec<usize>, WidthLimit) {
+        let given = fact(facts, self.addresses);
+        let bytes = unit_step(self.base.unwrap_or(self.addresses).ty());
+        let addresses = match self.base {
+            Some(base) => fact(facts, base).steps.plus(&given.steps.within(32).times(bytes)),
+            None => given.steps,
+        };
+        let masked = self.mask.map_or(0, |mask| fact(facts, mask).steps.varying());
+        let widen = |addresses: &Steps| widen(layout, addresses, masked, bytes, self.widest_bytes);
+        let derived = widen(&addresses);
+        let hinted = if given.is_doubtful { 1 } else { self.contiguity_hint };
+        if hinted <= 1 << derived.0.len() {
+            return derived;
+        }
+        let promised = widen(&promised_steps(layout, hinted, bytes));
+        if promised.0.len() > derived.0.len() { promised } else { derived }
+    }
+}
+
+/// Addresses of which nothing is known but that the first registers hold an aligned run of up to `length`.
+fn promised_steps(layout: &Distributed, length: u32, bytes: u32) -> Steps {
+    let shape = &layout.shape;
+    let dim = (0..shape.rank())
+        .find(|&dim| shape.extents()[dim] > 1 && layout.register.first() == Some(&shape.along(dim, 1)));
+    let run = dim.map_or(1, |dim| layout.run_along(dim)).min(1 << length.trailing_zeros()).ilog2();
+    let mut steps = Steps::new(shape.elements() - 1, bytes.ilog2() + run);
+    (0..run).for_each(|bit| steps.set((dim.map_or(0, |dim| shape.shift(dim)) + bit) as usize, bytes << bit));
+    steps
+}
+
+fn widen(layout: &Distributed, addresses: &Steps, masked: u32, bytes: u32, widest: u32) -> (Vec<usize>, WidthLimit) {
+    let (mut vector, mut inside) = (vec![], 0);
+    let bases = [&layout.register[..], &layout.thread()].concat();
+    // A register bit that alone moves an element bit.
+    let own_register = |bit: usize| {
+        let is_alone = bases.iter().all(|&basis| basis == 1 << bit || basis >> bit & 1 == 0);
+        layout
+            .register
+            .iter()
+            .position(|&basis| basis == 1 << bit)
+            .filter(|_| is_alone && !layout.thread().contains(&(1 << bit)))
+    };
+    let limit = loop {
+        let width = bytes << vector.len();
+        if 2 * width > widest {
+            break WidthLimit::Instruction;
+        }
+        if layout.register.iter().all(|basis| basis & !inside == 0) {
+            break WidthLimit::Layout;
+        }
+        let mut next = each(layout.shape.elements() - 1).filter(|&bit| addresses.step(bit) == Some(width)).peekable();
+        if next.peek().is_none() {
+            break WidthLimit::Contiguity;
+        }
+        let Some((bit, register)) = next.find_map(|bit| Some((bit, own_register(bit)?))) else {
+            break WidthLimit::Layout;
+        };
+        inside |= 1 << bit;
+        if addresses.forget(addresses.varying() & !inside).zeros <= width.ilog2() {
+            break WidthLimit::Alignment;
+        }
+        if masked & inside != 0 {
+            break WidthLimit::Mask;
+        }
+        vector.push(register);
+    };
+    (vector, limit)
+}

@@ -1,0 +1,132 @@
+//! Where each buffer, and each op's scratch space, lies in shared memory.
+
+mod liveness;
+mod packing;
+
+use super::program::Program;
+use crate::scratch::{ScratchNeed, scratch_need};
+use dotile_ir::{Attr, Error, Kind, Op, Result, require};
+use dotile_layout::Encoding;
+use dotile_target::Target;
+use packing::{Packing, Request};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// The widest access to shared memory, in bytes.
+const LEAST_ALIGNMENT: u64 = 16;
+
+#[derive(Clone, Debug)]
+pub struct LdsBuffer {
+    /// The `local_alloc`, or the op that needs scratch space.
+    pub op: Op,
+    pub offset: u32,
+    pub size: u32,
+    pub is_scratch: bool,
+    /// By the numbers of `func.walk()` when the plan was made.
+    pub live: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LdsPlan {
+    pub size: u32,
+    /// In program order.
+    pub buffers: Vec<LdsBuffer>,
+    indices: FxHashMap<Op, usize>,
+}
+
+impl LdsPlan {
+    pub fn new(func: Op, target: Target) -> Result<Self> {
+        let program = Program::new(func);
+        let live_ranges = liveness::live_ranges(&program)?;
+        let (mut owners, mut requests, mut is_staggered) = (vec![], vec![], false);
+        for (number, &op) in program.ops.iter().enumerate() {
+            is_staggered ^= op.kind() == Kind::CondBarrier;
+            let live = live_ranges.get(&op).cloned().unwrap_or(number..number + 1);
+            if op.kind() == Kind::LocalAlloc {
+                requests.push(allocation(op, live).map_err(|error| error.at(op))?);
+                owners.push((op, None));
+            } else if let Some(need) = scratch_need(op)? {
+                if is_staggered {
+                    let message =
+                        "exchanges values between warps while amdg.cond_barrier holds some of them a barrier behind";
+                    return Err(Error::unsupported(message).at(op));
+                }
+                let size = sizes(need).take_while(|&size| size >= need.comfortable.into()).last();
+                requests.push(Request { live, size: size.unwrap_or(need.most.into()), alignment: LEAST_ALIGNMENT });
+                owners.push((op, Some(need)));
+            }
+        }
+        let needs: Vec<_> = owners.iter().enumerate().filter_map(|(index, &(_, need))| Some((index, need?))).collect();
+        let packing = arrange(Packing::new(requests), &needs, target.lds_bytes().into());
+        if packing.peak() > target.lds_bytes().into() {
+            return Err(overflow(func, target, &owners, &packing));
+        }
+        let buffers =
+            owners.iter().zip(&packing.requests).zip(&packing.offsets).map(|((&(op, need), request), &offset)| {
+                let (offset, size, live) = (offset as u32, request.size as u32, request.live.clone());
+                LdsBuffer { op, offset, size, is_scratch: need.is_some(), live }
+            });
+        let indices = owners.iter().map(|&(op, _)| op).zip(0..).collect();
+        Ok(Self { size: packing.peak() as u32, buffers: buffers.collect(), indices })
+    }
+
+    pub fn buffer(&self, op: Op) -> Option<&LdsBuffer> {
+        self.indices.get(&op).map(|&index| &self.buffers[index])
+    }
+}
+
+fn allocation(op: Op, live: Range<usize>) -> Result<Request> {
+    let ty = op.result(0).ty();
+    let (layout, shape) = (ty.shared_layout()?, ty.shape());
+    let leading = &shape[..shape.len().saturating_sub(layout.shape.rank())];
+    let count = leading.iter().fold(1u64, |count, &extent| count.saturating_mul(extent as u64));
+    if count.saturating_mul(layout.shape.elements().into()) > u32::MAX.into() {
+        return Err(Error::limit(format!("allocates {ty}, which is more than any GPU's shared memory")));
+    }
+    let asked = op.attr("alignment").and_then(Attr::as_int).unwrap_or(1);
+    require!(asked > 0 && asked.count_ones() == 1, "has alignment = {asked}, which must be a power of two");
+    let implied = match ty.encoding().as_deref() {
+        Some(&Encoding::SharedLinear { alignment, .. }) => alignment.into(),
+        _ => 1,
+    };
+    let size = layout.size(count).saturating_mul(ty.element_bytes().into()).min(u32::MAX.into());
+    Ok(Request { live, size, alignment: LEAST_ALIGNMENT.max(asked as u64).max(implied) })
+}
+
+/// The sizes that a scratch can have, from the largest down.
+fn sizes(need: ScratchNeed) -> impl Iterator<Item = u64> {
+    let halve = move |&size: &u32| Some(size / 2).filter(|&half| half >= need.least.max(1));
+    std::iter::successors(Some(need.most), halve).map(u64::from)
+}
+
+/// Packs tightly, shrinks scratches while that is over `limit`, and then lets them use what is free below the peak.
+fn arrange(mut packing: Packing, needs: &[(usize, ScratchNeed)], limit: u64) -> Packing {
+    packing.pack();
+    while packing.peak() > limit {
+        let size_of = |index: usize| packing.requests[index].size;
+        let halves =
+            needs.iter().filter_map(|&(index, need)| Some((index, sizes(need).find(|&size| size < size_of(index))?)));
+        let halves: Vec<_> = halves.collect();
+        let Some(largest) = halves.iter().map(|&(_, half)| half).max() else { return packing };
+        for (index, half) in halves.into_iter().filter(|&(_, half)| 2 * half > largest) {
+            packing.requests[index].size = half;
+        }
+        packing.pack();
+    }
+    let peak = packing.peak();
+    for &(index, need) in needs {
+        let present = packing.requests[index].size;
+        sizes(need).take_while(|&size| size > present).any(|size| packing.try_resize(index, size, peak));
+    }
+    packing.spread();
+    packing
+}
+
+fn overflow(func: Op, target: Target, owners: &[(Op, Option<ScratchNeed>)], packing: &Packing) -> Error {
+    let (peak, limit) = (packing.peak(), target.lds_bytes());
+    let error = Error::limit(format!("needs {peak} bytes of shared memory (LDS), but {target} has {limit}")).at(func);
+    owners.iter().zip(&packing.requests).fold(error, |error, (&(op, need), request)| {
+        let what = need.map_or_else(|| "this buffer".into(), |_| format!("the scratch space of this '{}'", op.name()));
+        error.note(op.loc(), format!("{what} takes {} bytes", request.size))
+    })
+}
