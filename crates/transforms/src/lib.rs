@@ -1,11 +1,13 @@
 //! Passes from TTGIR to TTGIR.
 
+mod inline;
 mod refine;
 mod timing;
 
+pub use inline::{INLINE_CALLS, inline_calls};
 pub use refine::REFINE_DOTS;
 
 use dotile_ir::PassInfo;
 
 /// This crate's passes, in the order in which `--help` lists them.
-pub static PASSES: &[&PassInfo] = &[&REFINE_DOTS];
+pub static PASSES: &[&PassInfo] = &[&INLINE_CALLS, &REFINE_DOTS];

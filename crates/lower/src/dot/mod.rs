@@ -1,4 +1,5 @@
 //! Dots to instructions on one thread's registers.
 
 pub mod fma;
+pub mod mfma;
 mod registers;
