@@ -9,7 +9,7 @@ use crate::Location;
 
 pub type Row = [u64; 64];
 
-/// Computes one register from up to three, in as many lanes as the output has.
+/// Computes one register from up to three, in as many lanes as the output has. Inactive lanes may hold any bits.
 pub type Lanewise = Box<dyn Fn([&Row; 3], &mut [u64]) + Send + Sync>;
 /// Computes any number of registers from any number, across lanes, given the mask of active lanes.
 pub type Collective = Box<dyn Fn(&[&Row], &mut [Box<Row>], u64) + Send + Sync>;

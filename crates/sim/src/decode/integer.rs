@@ -77,7 +77,7 @@ fn unary(name: &str) -> Option<Binary> {
     Some(match name {
         "abs" => |a, _, n| signed(a, n).unsigned_abs(),
         "ctpop" => |a, _, _| a.count_ones().into(),
-        "ctlz" => |a, _, n| (a.leading_zeros() - (128 - n)).into(),
+        "ctlz" => |a, _, n| (a << (128 - n)).leading_zeros().min(n).into(),
         "cttz" => |a, _, n| a.trailing_zeros().min(n).into(),
         "bswap" => |a, _, n| a.swap_bytes() >> (128 - n),
         "bitreverse" => |a, _, n| a.reverse_bits() >> (128 - n),

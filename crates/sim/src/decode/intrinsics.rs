@@ -122,7 +122,7 @@ impl<'m> Decoder<'m> {
         let (pointers, align) = (&call.inputs[pointer], call.instruction.argument_alignment(pointer as u32));
         let place = self.place(call.types[pointer], pointers[element % pointers.len()], align)?;
         let place = if pointers.len() == 1 { self.advance(place, (element * bytes) as u64) } else { place };
-        let extent = self.code.map(call.inputs[pointer + 1][element], move |enabled| enabled * bytes as u64);
+        let extent = self.code.map(call.inputs[pointer + 1][element], move |enabled| (enabled & 1) * bytes as u64);
         Ok(Place { extent: Some(extent), ..place })
     }
 
