@@ -146,7 +146,7 @@ impl Wave {
                     let masks = row(inputs[0]);
                     let mut remaining = self.active;
                     while let Some(lane) = lanes_of(remaining).next() {
-                        let members = masks[lane] & self.active | 1 << lane;
+                        let members = if masks[lane] >> lane & 1 == 1 { masks[lane] & self.active } else { 1 << lane };
                         memory.warp_sync(self.index, members);
                         remaining &= !members;
                     }
