@@ -6,3 +6,11 @@ pub(crate) const ISSUE: i64 = 4;
 pub(crate) const LDS_LATENCY: i64 = 128;
 /// How often one wave can read 128 bits a lane from LDS, while the other three of its compute unit do the same.
 pub(crate) const WIDE_LDS_READ: i64 = 32;
+/// The same for a write.
+pub(crate) const WIDE_LDS_WRITE: i64 = 64;
+/// The same for a read of global memory.
+pub(crate) const WIDE_GLOBAL_READ: i64 = 64;
+/// From a global read to its data, when it misses L2.
+pub(crate) const GLOBAL_LATENCY: i64 = 768;
+/// The bytes a lane of one such access.
+pub(crate) const WIDE_BYTES: i64 = 16;

@@ -1,6 +1,7 @@
 //! Cuts a dot into a grid of small ones, chained through the accumulator in rising k.
 
 use super::tiles::{LongSide, Tile, Work};
+use crate::timing::WIDE_BYTES;
 use dotile_ir::{Builder, CheckedDot, DotPath, Grid, Label, Op, Value, Window};
 use dotile_layout::{Blocked, Mfma};
 use dotile_target::Target;
@@ -20,7 +21,6 @@ const OPERAND_AXES: [[usize; 3]; 3] = [[BATCH, M, K], [BATCH, K, N], [BATCH, M, 
 const FMA_RESULTS: i64 = 16;
 /// ...and along K one widest LDS read, or more while a thread's operands stay within this many bytes.
 const FMA_OPERAND_BYTES: i64 = 64;
-const WIDEST_READ_BYTES: i64 = 16;
 
 /// What the user may choose instead of the model.
 #[derive(Clone, Copy, Default)]
@@ -151,7 +151,7 @@ fn fma_piece(dot: &CheckedDot, layout: &Blocked, whole: Axes) -> Axes {
     }
     let bytes = i64::from(dot.a.scalar.bytes().min(dot.b.scalar.bytes()));
     let fitting = (FMA_OPERAND_BYTES / (bytes * own[BATCH] * (own[M] + own[N]))).max(1);
-    let k = (WIDEST_READ_BYTES / bytes).max(1 << fitting.ilog2());
+    let k = (WIDE_BYTES / bytes).max(1 << fitting.ilog2());
     let extent = |axis: usize| (own[axis] * threads[axis]).max(runs[axis]);
     [extent(BATCH), extent(M), extent(N), k]
 }

@@ -1,0 +1,95 @@
+//! `--order-ops`: list-schedules each block that has a dot or a labelled load, and pins the order against LLVM.
+
+mod buffers;
+mod cost;
+mod graph;
+mod list;
+mod plan;
+
+use buffers::Buffers;
+use cost::Role;
+use dotile_ir::{
+    Block, Builder, CheckedDot, DotPath, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region,
+    Result, ops,
+};
+use graph::Node;
+
+pub static ORDER_OPS: PassInfo = PassInfo {
+    name: "order-ops",
+    summary: "Spread loads and stores among the dots, in the order in which the dots need them",
+    options: &[
+        PassOption {
+            name: "registers",
+            help: "The most registers that loaded values may hold; by default from the target",
+        },
+        PassOption { name: "pin", help: "Whether rocdl.sched.barrier holds the order on AMD targets; true by default" },
+        PassOption::TARGET,
+    ],
+    run,
+};
+
+/// Left for addresses, masks and temporaries.
+const RESERVED_REGISTERS: i64 = 32;
+/// Bits of a scheduling barrier's mask: the kinds of instruction that may cross it.
+const VECTOR_ARITHMETIC: i64 = 0x2;
+const SCALAR_ARITHMETIC: i64 = 0x4;
+
+fn run(root: Op, options: &PassOptions) -> Result<()> {
+    let (registers, pin) = (options.get::<u32>("registers")?, options.get("pin")?.unwrap_or(true));
+    for function in root.walk().into_iter().filter(|op| op.kind() == Kind::Func) {
+        let all = function.walk();
+        let blocks = all.iter().flat_map(|op| op.regions()).flat_map(Region::blocks);
+        let mut buffers = Buffers::new(&all);
+        for block in blocks.filter(|block| block.ops().any(is_dot_or_piece)) {
+            let module = ModuleInfo::of(function, options)?;
+            let spare = registers.map_or_else(|| spare_registers(block, module), i64::from);
+            order(block, module, spare, pin, &mut buffers);
+        }
+    }
+    Ok(())
+}
+
+fn is_dot_or_piece(op: Op) -> bool {
+    CheckedDot::is_dot(op) || op.kind() == Kind::LocalLoad && Label::is_on(op)
+}
+
+/// Whether the block's author, or this pass, has already fixed its order.
+fn is_scheduled(block: Block) -> bool {
+    block.ops().any(|op| matches!(op.kind(), Kind::SchedBarrier | Kind::SetPrio | Kind::CondBarrier))
+}
+
+/// What the accumulators leave of a thread's registers.
+fn spare_registers(block: Block, module: ModuleInfo) -> i64 {
+    let is_last_of_chain = |dot: &Op| !dot.result(0).users().any(CheckedDot::is_dot);
+    let sums = block.ops().filter(|&op| CheckedDot::is_dot(op)).filter(is_last_of_chain);
+    let taken: i64 = sums.map(|dot| cost::registers(dot.result(0).ty())).sum();
+    (i64::from(module.target.registers_per_thread(module.threads())) - RESERVED_REGISTERS - taken)
+        .max(RESERVED_REGISTERS)
+}
+
+fn order(block: Block, module: ModuleInfo, spare_registers: i64, pin: bool, buffers: &mut Buffers) {
+    let Some(terminator) = block.terminator().filter(|_| !is_scheduled(block)) else { return };
+    let nodes = graph::build(block, module.target, buffers);
+    let order: Vec<&Node> = list::schedule(&nodes, spare_registers).into_iter().map(|number| &nodes[number]).collect();
+    let mut builder = Builder::before(terminator);
+    for node in order.iter().filter(|node| node.op != terminator && node.op.kind() != Kind::Constant) {
+        builder.move_before(node.op, terminator);
+    }
+    if pin && module.target.is_amd() {
+        pin_order(&order, &mut builder);
+    }
+}
+
+/// Puts a scheduling barrier wherever the order turns from one kind of dot or access to another.
+fn pin_order(order: &[&Node], builder: &mut Builder) {
+    let is_fma = |node: &&Node| {
+        node.role == Role::Dot && matches!(CheckedDot::new(node.op).map(|dot| dot.path), Ok(DotPath::Fma(_)))
+    };
+    let mask = if order.iter().any(is_fma) { SCALAR_ARITHMETIC } else { SCALAR_ARITHMETIC | VECTOR_ARITHMETIC };
+    let pinned: Vec<&&Node> = order.iter().filter(|node| !matches!(node.role, Role::OnDemand | Role::Step)).collect();
+    for pair in pinned.windows(2).filter(|pair| pair[0].role != pair[1].role) {
+        let last = pair[0].op;
+        builder.loc = last.loc();
+        builder.set_after(last).create(ops::SchedBarrier::spec().attr("mask", last.context().i32(mask)));
+    }
+}
