@@ -69,10 +69,13 @@ impl Format {
             Format::F64 => f64::from_bits(bits),
             Format::F32 => f32::from_bits(bits as u32).into(),
             Format::Bf16 => f32::from_bits((bits as u32) << 16).into(),
+            // Spelled out, so that the commonest format gets code of its own.
+            Format::F16 => Format::F16.decode_narrow(bits),
             _ => self.decode_narrow(bits),
         }
     }
 
+    #[inline(always)]
     fn decode_narrow(self, bits: u64) -> f64 {
         let (exponent_bits, mantissa_bits, bias, specials) = self.fields();
         let sign_bit = 1 << (exponent_bits + mantissa_bits);

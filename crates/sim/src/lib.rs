@@ -22,6 +22,7 @@ pub use error::{Error, Fault, FaultKind};
 pub use float::Format;
 use gpu::Gpu;
 
+const MAX_IR_BYTES: usize = 64 << 20;
 const MAX_THREADS: u32 = 1024;
 const MAX_WORKGROUPS: u128 = 1 << 26;
 
@@ -154,6 +155,9 @@ pub fn simulate(
     options: &Options,
 ) -> Result<Vec<AccessStatistics>, Error> {
     let gpu = Gpu::named(&program.target)?;
+    if program.llvm_ir.len() > MAX_IR_BYTES {
+        return Err(Error::Limit(format!("{}: the IR has over {MAX_IR_BYTES} bytes", program.name)));
+    }
     check_launch(program, gpu, grid)?;
     let code = decode::decode(program, gpu, grid, arguments, buffers.len())?;
     machine::run(program, gpu, &code, grid, buffers, options)

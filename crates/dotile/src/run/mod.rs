@@ -23,6 +23,8 @@ mod launch_file;
 mod matmul;
 mod number;
 mod tensor;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 

@@ -56,6 +56,43 @@ struct Cell {
     reads: [Event; 2],
 }
 
+impl Cell {
+    #[inline]
+    fn read(&mut self, event: Event, clocks: &Clocks, mut race: impl FnMut(Event)) {
+        let has_copy = self.copy.touch != Touch::None;
+        if self.write.touch == Touch::Atomic && !clocks.precedes(self.copy, event) {
+            race(self.copy);
+        } else if !clocks.precedes(self.write, event) {
+            let sees_copy = self.copiers >> event.wave & 1 == 1 || (has_copy && clocks.precedes(self.copy, event));
+            if !sees_copy || self.write.touch == Touch::Atomic {
+                race(self.write);
+            }
+        }
+        self.reads[usize::from(!clocks.precedes(self.reads[0], event))] = event;
+    }
+
+    #[inline]
+    fn write(&mut self, event: Event, same_value: impl Fn() -> bool, clocks: &Clocks, mut race: impl FnMut(Event)) {
+        let is_concurrent = !clocks.is_published(self.write);
+        let (was_atomic, is_atomic) = (self.write.touch == Touch::Atomic, event.touch == Touch::Atomic);
+        if is_concurrent && !was_atomic && !is_atomic && same_value() {
+            self.copy = event;
+            self.copiers |= u32::from(event.touch == Touch::Write) << event.wave;
+            return;
+        }
+        for &earlier in &[self.write, self.copy, self.reads[0], self.reads[1]] {
+            if !(clocks.precedes(earlier, event) || is_atomic && earlier.touch == Touch::Atomic) {
+                race(earlier);
+            }
+        }
+        if is_concurrent && was_atomic && is_atomic {
+            self.copy = event;
+        } else {
+            *self = Cell { write: event, ..Cell::default() };
+        }
+    }
+}
+
 /// A time on each of a wave's clocks: the fences, then the copies. It covers the events with earlier stamps.
 type Times = [u32; 2];
 
@@ -83,7 +120,7 @@ impl Clocks {
         event.touch == Touch::None || event.time < self.waves[usize::from(event.wave)].published[clock]
     }
 
-    #[inline]
+    #[inline(always)]
     fn precedes(&self, earlier: Event, later: Event) -> bool {
         if self.is_published(earlier) {
             return true;
@@ -176,44 +213,20 @@ impl Races {
         let Races { clocks, granule, cells, values } = self;
         let shift = granule.trailing_zeros();
         clocks.waves[usize::from(event.wave)].is_unfenced |= event.touch != Touch::AsyncWrite;
-        for (index, cell) in cells[offset >> shift..][..data.len() >> shift].iter_mut().enumerate() {
-            let at = offset + (index << shift);
-            let mut require = |earlier: Event| {
-                let both_atomic = earlier.touch == Touch::Atomic && event.touch == Touch::Atomic;
-                if !both_atomic && !clocks.precedes(earlier, event) {
-                    reports.race(at, earlier, event, clocks.missing(earlier));
-                }
-            };
-            let is_written = cell.write.touch != Touch::None;
-            if event.touch == Touch::Read {
-                if cell.write.touch == Touch::Atomic {
-                    [cell.write, cell.copy].into_iter().for_each(require);
-                } else if cell.copiers >> event.wave & 1 == 0
-                    && (cell.copy.touch == Touch::None || !clocks.precedes(cell.copy, event))
-                {
-                    require(cell.write);
-                }
-                let slot = usize::from(!clocks.precedes(cell.reads[0], event));
-                cell.reads[slot] = event;
-            } else {
-                let (old, new) = (&mut values[at..][..*granule], &data[index << shift..][..*granule]);
-                let is_concurrent = !clocks.is_published(cell.write);
-                let atomics = [cell.write, event].map(|event| event.touch == Touch::Atomic);
-                if is_concurrent && atomics == [false; 2] && old == new {
-                    cell.copy = event;
-                    cell.copiers |= u32::from(event.touch == Touch::Write) << event.wave;
-                } else {
-                    [cell.write, cell.copy, cell.reads[0], cell.reads[1]].into_iter().for_each(require);
-                    old.copy_from_slice(new);
-                    match is_concurrent && atomics == [true; 2] {
-                        true => cell.copy = event,
-                        false => *cell = Cell { write: event, ..Cell::default() },
-                    }
-                }
+        let (held, cells) = (&mut values[offset..][..data.len()], &mut cells[offset >> shift..][..data.len() >> shift]);
+        for (index, cell) in cells.iter_mut().enumerate() {
+            let at = index << shift;
+            if cell.write.touch == Touch::None && matches!(event.touch, Touch::Read | Touch::Atomic) {
+                reports.unwritten(offset + at, event);
             }
-            if !is_written && matches!(event.touch, Touch::Read | Touch::Atomic) {
-                reports.unwritten(at, event);
+            let race = |earlier| reports.race(offset + at, earlier, event, clocks.missing(earlier));
+            match event.touch {
+                Touch::Read => cell.read(event, clocks, race),
+                _ => cell.write(event, || held[at..][..*granule] == data[at..][..*granule], clocks, race),
             }
+        }
+        if event.touch != Touch::Read {
+            held.copy_from_slice(data);
         }
     }
 }

@@ -1,6 +1,5 @@
 //! The `dotile` command. Each subcommand has a module.
 
-mod output;
 mod run;
 
 use std::process::ExitCode;

@@ -1,14 +1,12 @@
 //! `dotile run`: simulates a kernel and judges its answers.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use dotile::run::{Launch, Options, Outcome, Program, serialize_tensors, simulate};
+use dotile_cli::files;
 use indicatif::{ProgressBar, ProgressStyle};
-
-use crate::output;
 
 /// A run that is over by then shows no progress bar.
 const QUIET_TIME: Duration = Duration::from_millis(500);
@@ -50,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let is_right = outcome.mismatches.is_empty();
     // Wrong answers are worth a look, but not at the price of an earlier file.
     if let Some(path) = arguments.output.filter(|path| is_right || !path.is_file()) {
-        output::write(&path, &serialize_tensors(&outcome.tensors)?)?;
+        files::write(&path, &serialize_tensors(&outcome.tensors)?)?;
     }
     if !is_right {
         bail!(outcome.mismatches.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
@@ -59,17 +57,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
 }
 
 fn program(arguments: &Arguments) -> Result<Program> {
-    let name =
-        if arguments.file == Path::new("-") { "<stdin>".to_owned() } else { arguments.file.display().to_string() };
+    let (name, llvm_ir) = files::read_text(&arguments.file)?;
     let (Some(target), Some(threads)) = (arguments.target.clone(), arguments.threads) else {
         bail!("{name}: LLVM IR needs --target and --threads");
     };
-    let llvm_ir = read(&arguments.file).with_context(|| format!("cannot read {name}"))?;
     Ok(Program { llvm_ir, name, target, threads, shared: arguments.shared.unwrap_or(0), ..Program::default() })
-}
-
-fn read(path: &Path) -> io::Result<String> {
-    if path == "-" { io::read_to_string(io::stdin()) } else { std::fs::read_to_string(path) }
 }
 
 fn simulate_with_progress(program: &Program, launch: Launch, arguments: &Arguments) -> Result<Outcome> {
