@@ -25,6 +25,12 @@ def CondBarrierOp : AMDGOp<"cond_barrier", "A barrier for the waves where the co
   let assemblyFormat = "$condition attr-dict";
 }
 
+def AsyncCountWaitOp : AMDGOp<"async_wait", "Waits until at most `num_inst` copy instructions are unfinished"> {
+  let arguments = (ins Variadic<BuildableToken>:$tokens, I32Attr:$num_inst);
+  let results = (outs BuildableToken:$token);
+  let assemblyFormat = "($tokens^)? attr-dict";
+}
+
 defvar Offsets = RankedTensorOf<[I32]>;
 defvar Contiguity = DefaultValuedAttr<I32Attr, "1">;
 
@@ -34,22 +40,22 @@ class BufferOp<string mnemonic, string about, string data, list<Trait> traits>
 
 def BufferLoadOp : BufferOp<"buffer_load", "Reads at offsets from one pointer; masked-off elements are `other`, or zero",
     "result", [MemoryEffects<[MemRead<GlobalMemory>]>, OptionalTypesMatchWith<"other is a result", "result", "other", "$_self">]> {
-  let arguments = (ins PointerType:$ptr, Offsets:$offsets, Optional<I32>:$stride, DefaultCache:$cache,
-                       Optional<Booleans>:$mask, Optional<Tensor>:$other, Contiguity:$contiguity);
+  let arguments = (ins PointerType:$ptr, Offsets:$offsets, Optional<I32>:$stride, Optional<Booleans>:$mask,
+                       CachePolicy:$cachePolicy, Optional<Tensor>:$other, Contiguity:$contiguity);
   let results = (outs Tensor:$result);
   let assemblyFormat = [{
-    $ptr `[` $offsets `]` (`,` $mask^)? (`,` $other^)? oilist(`cacheModifier` `=` $cache) (`stride` `=` $stride^)?
-    attr-dict `:` custom<BufferTypes>(type($ptr), type($result))
+    $ptr `[` $offsets `]` (`,` $mask^)? (`,` $other^)? `` custom<BufferAttrs>($stride, attr-dict)
+    `:` custom<BufferTypes>(type($ptr), type($result))
   }];
 }
 
 def BufferStoreOp : BufferOp<"buffer_store", "Writes at offsets from one pointer", "value",
                              [MemoryEffects<[MemWrite<GlobalMemory>]>]> {
-  let arguments = (ins Tensor:$value, PointerType:$ptr, Offsets:$offsets, Optional<I32>:$stride, DefaultCache:$cache,
-                       Optional<Booleans>:$mask, Contiguity:$contiguity);
+  let arguments = (ins Tensor:$value, PointerType:$ptr, Offsets:$offsets, Optional<I32>:$stride, Optional<Booleans>:$mask,
+                       CachePolicy:$cachePolicy, Contiguity:$contiguity);
   let assemblyFormat = [{
-    $value `,` $ptr `[` $offsets `]` (`,` $mask^)? oilist(`cacheModifier` `=` $cache) (`stride` `=` $stride^)?
-    attr-dict `:` custom<BufferTypes>(type($ptr), type($value))
+    $value `,` $ptr `[` $offsets `]` (`,` $mask^)? `` custom<BufferAttrs>($stride, attr-dict)
+    `:` custom<BufferTypes>(type($ptr), type($value))
   }];
 }
 
@@ -79,11 +85,11 @@ def BufferAtomicCasOp : AMDGOp<"buffer_atomic_cas", "Compares and swaps at offse
 def BufferLoadToLocalOp : AMDGOp<"buffer_load_to_local", "Starts a copy into shared memory from offsets of one pointer",
     [AttrSizedOperandSegments, HasTypeOf<"mask", "booleans", "offsets">]> {
   let arguments = (ins MemDescType:$dst, PointerType:$ptr, Offsets:$offsets, Optional<Booleans>:$mask,
-                       Optional<Tensor>:$other, Optional<I32>:$stride, DefaultCache:$cache, Contiguity:$contiguity);
+                       Optional<Tensor>:$other, Optional<I32>:$stride, CachePolicy:$cachePolicy, Contiguity:$contiguity);
   let results = (outs BuildableToken:$token);
   let assemblyFormat = [{
     $ptr `[` $offsets `]` (`mask` `=` $mask^)? (`other` `=` $other^)? (`stride` `=` $stride^)?
-    oilist(`cacheModifier` `=` $cache) `into` $dst attr-dict
-    `:` qualified(type($ptr)) `[` type($offsets) `]` type($other) `->` type($dst)
+    `` custom<CacheClause>($cachePolicy) `into` $dst attr-dict
+    `:` custom<Pointer>(type($ptr)) `[` type($offsets) `]` type($other) `->` type($dst)
   }];
 }

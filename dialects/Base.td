@@ -17,20 +17,27 @@ class BaseDialect<string prefix, string about> : Dialect {
   let cppNamespace = "::dotile";
 }
 
+// Reads ops that only Triton 3.6 has as their equals in 3.9.
+defvar ReadsOldOps = "std::optional<ParseOpHook> getParseOperationHook(::llvm::StringRef name) const override;";
+
 def TTDialect : BaseDialect<"tt", "Triton's tensor ops"> {
   let useDefaultTypePrinterParser = 1;
   let extraClassDeclaration = "void addOwnTypes();";
   let hasConstantMaterializer = 1;
+  let useDefaultAttributePrinterParser = 1;
   let hasCanonicalizer = 1;
   let hasNonDefaultDestructor = 1;
 }
 def TTGDialect : BaseDialect<"ttg", "Layouts and shared memory"> {
   let useDefaultTypePrinterParser = 1;
-  let extraClassDeclaration = "void addOwnTypes();";
+  let extraClassDeclaration = ReadsOldOps # "void addOwnTypes();";
   let useDefaultAttributePrinterParser = 1;
   let hasConstantMaterializer = 1;
 }
 def AMDGDialect : BaseDialect<"amdg", "Ops particular to AMD GPUs"> {
+  let extraClassDeclaration = ReadsOldOps # [{
+    ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser &parser, ::mlir::Type) const override;
+  }];
   let hasConstantMaterializer = 1;
 }
 def ROCDLDialect : BaseDialect<"rocdl", "The few ROCDL ops that appear in TTGIR">;
@@ -62,8 +69,8 @@ def SharedMemory : Resource<"::dotile::SharedMemory">;
 def PointerType : TypeDef<TTDialect, "Pointer"> {
   let mnemonic = "ptr";
   let summary = "pointer";
-  let parameters = (ins "::mlir::Type":$pointee, DefaultValuedParameter<"int", "1">:$addressSpace);
-  let assemblyFormat = "`<` $pointee (`,` $addressSpace^)? `>`";
+  let parameters = (ins "::mlir::Type":$pointee, "int":$addressSpace);
+  let hasCustomAssemblyFormat = 1;
 }
 
 def MemDescType : TypeDef<TTGDialect, "MemDesc"> {

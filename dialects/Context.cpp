@@ -57,6 +57,7 @@ void dotile_load_dialects(MlirContext handle) {
   MLIRContext &context = *unwrap(handle);
   context.loadDialect<TTDialect, TTGDialect, AMDGDialect, ROCDLDialect, GPUDialect, DotileDialect, arith::ArithDialect,
                       cf::ControlFlowDialect, LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect, ub::UBDialect>();
+  context.printOpOnDiagnostic(false);
   registerBuiltinDialectTranslation(context);
   registerLLVMDialectTranslation(context);
 }

@@ -16,6 +16,7 @@
 
 extern "C" {
 bool dotile_rs_verify(MlirOperation op);
+bool dotile_rs_verify_call(MlirOperation call, MlirOperation callee);
 bool dotile_rs_fold(MlirOperation op, MlirValue *value, MlirAttribute *constant);
 void dotile_rs_patterns(MlirContext context, MlirRewritePatternSet set);
 MlirAttribute dotile_rs_normalize_layout(MlirStringRef kind, MlirAttribute fields, MlirLocation where);
@@ -60,4 +61,6 @@ inline mlir::OpAsmAliasResult aliasAs(llvm::raw_ostream &os, llvm::StringRef ali
 #define GET_TYPEDEF_CLASSES
 #include "ttg-TypeDecls.inc"
 #define GET_ATTRDEF_CLASSES
-#include "AttrDecls.inc"
+#include "tt-AttrDecls.inc"
+#define GET_ATTRDEF_CLASSES
+#include "ttg-AttrDecls.inc"

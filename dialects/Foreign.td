@@ -21,6 +21,16 @@ def SchedBarrierOp : ROCDLOp<"sched.barrier", "Lets LLVM move only the named kin
   let assemblyFormat = "custom<SchedMask>($mask) attr-dict";
 }
 
+def SchedGroupBarrierOp : ROCDLOp<"sched.group.barrier", "Asks LLVM for `size` instructions of the named kinds here"> {
+  let arguments = (ins I32Attr:$mask, I32Attr:$size, I32Attr:$groupId);
+  let assemblyFormat = "custom<SchedMask>($mask) `,` $size `,` $groupId attr-dict";
+}
+
+def IglpOptOp : ROCDLOp<"iglp.opt", "Asks LLVM for one of its ready-made schedules"> {
+  let arguments = (ins I32Attr:$variant);
+  let assemblyFormat = "$variant attr-dict";
+}
+
 def WorkItemIdOp : ROCDLOp<"workitem.id.x", "This thread's number in its workgroup", [Pure]> {
   let results = (outs I32:$result);
   let assemblyFormat = "attr-dict `:` type($result)";

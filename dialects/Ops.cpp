@@ -39,6 +39,82 @@ static void printBufferTypes(OpAsmPrinter &printer, Operation *, Type pointer, T
   printer << pointer << " -> " << data;
 }
 
+// Triton 3.6 leaves out the `!tt.ptr`.
+static ParseResult parsePointer(OpAsmParser &parser, Type &type) {
+  PointerType pointer;
+  if (parser.parseCustomTypeWithFallback(pointer))
+    return failure();
+  type = pointer;
+  return success();
+}
+
+static void printPointer(OpAsmPrinter &printer, Operation *, Type type) { printer << type; }
+
+template <class Enum> static ParseResult parseClause(OpAsmParser &parser, StringRef key, std::optional<Enum> &value) {
+  if (value || failed(parser.parseOptionalKeyword(key)))
+    return success();
+  return parser.parseEqual() ? failure() : success((value = FieldParser<Enum>::parse(parser)).has_value());
+}
+
+// Triton 3.9's `cachePolicy = ...`, or 3.6's `cacheModifier = ...` and `evictionPolicy = ...`, or nothing.
+static ParseResult parseCacheClause(OpAsmParser &parser, CachePolicyAttr &policy) {
+  if (succeeded(parser.parseOptionalKeyword("cachePolicy")))
+    return failure(parser.parseEqual() || parser.parseAttribute(policy));
+  std::optional<CacheModifier> cache;
+  std::optional<EvictionPolicy> evict;
+  if (parseClause(parser, "cacheModifier", cache) || parseClause(parser, "evictionPolicy", evict) ||
+      parseClause(parser, "cacheModifier", cache))
+    return failure();
+  if (cache || evict)
+    policy = CachePolicyAttr::get(parser.getContext(), cache.value_or(CacheModifier::K_none),
+                                  evict.value_or(EvictionPolicy::K_evict_normal));
+  return success();
+}
+
+static void printCacheClause(OpAsmPrinter &printer, Operation *, CachePolicyAttr policy) {
+  if (policy)
+    printer << " cachePolicy = " << policy;
+}
+
+// A cache clause, `stride = %value` if the op can have one, and the attributes, among which the policy prints.
+static ParseResult parseAccess(OpAsmParser &parser, std::optional<OpAsmParser::UnresolvedOperand> *stride,
+                               NamedAttrList &attributes) {
+  CachePolicyAttr policy;
+  if (parseCacheClause(parser, policy))
+    return failure();
+  if (policy)
+    attributes.set("cachePolicy", policy);
+  if (stride && succeeded(parser.parseOptionalKeyword("stride")) &&
+      (parser.parseEqual() || parser.parseOperand(stride->emplace())))
+    return failure();
+  return parser.parseOptionalAttrDict(attributes);
+}
+
+static ParseResult parseAccessAttrs(OpAsmParser &parser, NamedAttrList &attributes) {
+  return parseAccess(parser, nullptr, attributes);
+}
+
+static void printAccessAttrs(OpAsmPrinter &printer, Operation *op, DictionaryAttr attributes) {
+  Builder builder(op->getContext());
+  SmallVector<StringRef> implied = {"operandSegmentSizes"};
+  if (attributes.get("isVolatile") == builder.getBoolAttr(false))
+    implied.push_back("isVolatile");
+  if (attributes.get("contiguity") == builder.getI32IntegerAttr(1))
+    implied.push_back("contiguity");
+  printer.printOptionalAttrDict(attributes.getValue(), implied);
+}
+
+static ParseResult parseBufferAttrs(OpAsmParser &parser, std::optional<OpAsmParser::UnresolvedOperand> &stride,
+                                    NamedAttrList &attributes) {
+  return parseAccess(parser, &stride, attributes);
+}
+
+static void printBufferAttrs(OpAsmPrinter &printer, Operation *op, Value stride, DictionaryAttr attributes) {
+  if (stride)
+    printer << " stride = " << stride;
+  printAccessAttrs(printer, op, attributes);
+}
+
 // Keywords joined by `|`.
 static ParseResult parseFlags(OpAsmParser &parser, StringAttr &flags) {
   SmallVector<StringRef> words;
@@ -54,7 +130,8 @@ static void printFlags(OpAsmPrinter &printer, Operation *, StringAttr flags) { p
 
 // The name of each bit of a scheduling mask. Triton 3.9 writes the names, and 3.6 the number.
 static const StringRef schedBits[] = {"non_mem_non_sideeffect", "valu", "salu", "mfma_wmma", "all_vmem", "vmem_read",
-                                      "vmem_write", "all_ds", "ds_read", "ds_write", "transcendental"};
+                                      "vmem_write", "all_ds", "ds_read", "ds_write", "transcendental", "ldsdma"};
+static const int32_t allSchedBits = (1 << std::size(schedBits)) - 1;
 
 static ParseResult parseSchedMask(OpAsmParser &parser, IntegerAttr &mask) {
   int32_t bits = 0;
@@ -65,9 +142,9 @@ static ParseResult parseSchedMask(OpAsmParser &parser, IntegerAttr &mask) {
     return failure();
   for (StringRef word : llvm::split(flags ? flags.getValue() : "none", '|')) {
     const StringRef *bit = llvm::find(schedBits, word);
-    if (bit == std::end(schedBits) && word != "none")
+    if (bit == std::end(schedBits) && word != "none" && word != "all")
       return parser.emitError(where, "unknown kind of instruction '") << word << "'";
-    bits |= word == "none" ? 0 : 1 << (bit - schedBits);
+    bits |= word == "none" ? 0 : word == "all" ? allSchedBits : 1 << (bit - schedBits);
   }
   mask = parser.getBuilder().getI32IntegerAttr(bits);
   return success();
@@ -78,7 +155,7 @@ static void printSchedMask(OpAsmPrinter &printer, Operation *, IntegerAttr mask)
   for (auto [bit, word] : llvm::enumerate(schedBits))
     if (mask.getInt() >> bit & 1)
       words.push_back(word);
-  printer << (words.empty() ? "none" : llvm::join(words, "|"));
+  printer << (words.empty() ? "none" : mask.getInt() == allSchedBits ? "all" : llvm::join(words, "|"));
 }
 
 } // namespace dotile
@@ -108,6 +185,47 @@ void LoadOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects)
   effects.emplace_back(MemoryEffects::Read::get(), GlobalMemory::get());
   if (getIsVolatile())
     effects.emplace_back(MemoryEffects::Write::get(), GlobalMemory::get());
+}
+
+LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  return success(dotile_rs_verify_call(wrap(*this), wrap(symbols.lookupNearestSymbolFrom(*this, getCalleeAttr()))));
+}
+
+static ParseResult parseLocalBarrier(OpAsmParser &parser, OperationState &state) {
+  state.name = OperationName(BarrierOp::getOperationName(), parser.getContext());
+  state.addAttribute("spaces", parser.getBuilder().getStringAttr("local"));
+  return parser.parseOptionalAttrDict(state.attributes);
+}
+
+std::optional<Dialect::ParseOpHook> TTGDialect::getParseOperationHook(StringRef name) const {
+  return name == "ttg.local_barrier" ? std::optional<ParseOpHook>(parseLocalBarrier) : std::nullopt;
+}
+
+// Dotile places its own waits and orders instructions itself, so these become a barrier that anything may cross.
+static ParseResult parseOldHint(OpAsmParser &parser, OperationState &state) {
+  state.name = OperationName(SchedBarrierOp::getOperationName(), parser.getContext());
+  state.addAttribute("mask", parser.getBuilder().getI32IntegerAttr(allSchedBits));
+  StringRef counter;
+  for (int count; succeeded(parser.parseOptionalKeyword(&counter, {"load", "store", "ds"}));)
+    if (parser.parseLParen() || parser.parseInteger(count) || parser.parseRParen())
+      return failure();
+  NamedAttrList ignored;
+  return parser.parseOptionalAttrDict(ignored);
+}
+
+std::optional<Dialect::ParseOpHook> AMDGDialect::getParseOperationHook(StringRef name) const {
+  bool isHint = name == "amdg.instruction_sched_hint" || name == "amdg.memory_counter_wait";
+  return isHint ? std::optional<ParseOpHook>(parseOldHint) : std::nullopt;
+}
+
+// The variant of a scheduling hint.
+Attribute AMDGDialect::parseAttribute(DialectAsmParser &parser, Type type) const {
+  StringRef variant;
+  if (failed(parser.parseOptionalKeyword("SchedHintVariant")))
+    return Dialect::parseAttribute(parser, type);
+  if (parser.parseLess() || parser.parseKeyword(&variant) || parser.parseGreater())
+    return {};
+  return parser.getBuilder().getStringAttr(variant);
 }
 
 void TTDialect::initialize() {

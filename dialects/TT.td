@@ -13,8 +13,14 @@ def NanRule : Keywords<"NanRule", ["none", "all"]>;
 def InputPrecision : Keywords<"InputPrecision", ["tf32", "tf32x3", "ieee", "bf16x3", "bf16x6"]>;
 def ScaledFormat : Keywords<"ScaledFormat", ["e4m3", "e5m2", "e2m3", "e3m2", "e2m1", "bf16", "fp16"]>;
 
-defvar DefaultCache = DefaultValuedAttr<CacheModifier, "::dotile::CacheModifier::K_none">;
-defvar DefaultEviction = DefaultValuedAttr<EvictionPolicy, "::dotile::EvictionPolicy::K_evict_normal">;
+def CachePolicyAttr : AttrDef<TTDialect, "CachePolicy"> {
+  let mnemonic = "cache_policy";
+  let summary = "How an access treats the caches";
+  let parameters = (ins EnumParameter<CacheModifier>:$cache_modifier, EnumParameter<EvictionPolicy>:$eviction_policy);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+defvar CachePolicy = OptionalAttr<CachePolicyAttr>;
 
 class TTUnaryOp<string mnemonic, string about, Type from, Type to> : TTOp<mnemonic, about, [Pure]> {
   let arguments = (ins from:$src);
@@ -43,7 +49,7 @@ def FuncOp : TTOp<"func", "A kernel or, if it is private or takes or returns ten
   }];
 }
 
-def CallOp : TTOp<"call", "Calls a function of the module"> {
+def CallOp : TTOp<"call", "Calls a function of the module", [DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let arguments = (ins FlatSymbolRefAttr:$callee, Variadic<AnyType>:$inputs);
   let results = (outs Variadic<AnyType>:$outputs);
   let assemblyFormat = "$callee `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)";
@@ -69,6 +75,11 @@ def NumProgramsOp : TTGridOp<"get_num_programs", "The grid's extent">;
 def AssertOp : TTOp<"assert", "Stops the kernel unless the condition holds everywhere"> {
   let arguments = (ins Booleans:$condition, StrAttr:$message);
   let assemblyFormat = "$condition `,` $message attr-dict `:` type($condition)";
+}
+
+def PrintOp : TTOp<"print", "Prints values on the host; not lowered"> {
+  let arguments = (ins StrAttr:$prefix, BoolAttr:$hex, Variadic<Data>:$values, DenseI32ArrayAttr:$isSigned);
+  let assemblyFormat = "$prefix attr-dict (`:` $values^ `:` type($values))?";
 }
 
 // Shapes
@@ -159,6 +170,10 @@ def PreciseDivFOp : TTMathOp<"precise_divf", "A correctly rounded quotient", Flo
   let arguments = (ins Floats:$x, Floats:$y);
 }
 
+def ApproxDivFOp : TTMathOp<"approx_divf", "A quotient that may be off by two units in the last place", Floats> {
+  let arguments = (ins Floats:$x, Floats:$y);
+}
+
 def MulHiUIOp : TTMathOp<"mulhiui", "The high half of an unsigned product", Integers> {
   let arguments = (ins Integers:$x, Integers:$y);
 }
@@ -175,23 +190,20 @@ def LoadOp : TTOp<"load", "Reads global memory; masked-off elements are `other`"
     [AttrSizedOperandSegments, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
      TypesMatchWith<"the result is what the pointers point to", "ptr", "result", "::dotile::pointees($_self)">,
      HasTypeOf<"mask", "booleans", "ptr">, HasTypeOf<"other", "pointees", "ptr">]> {
-  let arguments = (ins Pointers:$ptr, Optional<Booleans>:$mask, Optional<Data>:$other, DefaultCache:$cache,
-                       DefaultEviction:$evict, DefaultValuedAttr<BoolAttr, "false">:$isVolatile);
+  let arguments = (ins Pointers:$ptr, Optional<Booleans>:$mask, Optional<Data>:$other, CachePolicy:$cachePolicy,
+                       DefaultValuedAttr<BoolAttr, "false">:$isVolatile);
   let results = (outs Data:$result);
   let assemblyFormat = [{
-    $ptr (`,` $mask^)? (`,` $other^)? oilist(`cacheModifier` `=` $cache | `evictionPolicy` `=` $evict)
-    attr-dict `:` type($ptr)
+    $ptr (`,` $mask^)? (`,` $other^)? `` custom<AccessAttrs>(attr-dict) `:` type($ptr)
   }];
 }
 
 def StoreOp : TTOp<"store", "Writes global memory where the mask is set",
     [MemoryEffects<[MemWrite<GlobalMemory>]>, HasTypeOf<"mask", "booleans", "ptr">,
      TypesMatchWith<"the value is what the pointers point to", "ptr", "value", "::dotile::pointees($_self)">]> {
-  let arguments = (ins Pointers:$ptr, Data:$value, Optional<Booleans>:$mask, DefaultCache:$cache,
-                       DefaultEviction:$evict);
+  let arguments = (ins Pointers:$ptr, Data:$value, Optional<Booleans>:$mask, CachePolicy:$cachePolicy);
   let assemblyFormat = [{
-    $ptr `,` $value (`,` $mask^)? oilist(`cacheModifier` `=` $cache | `evictionPolicy` `=` $evict)
-    attr-dict `:` type($ptr)
+    $ptr `,` $value (`,` $mask^)? `` custom<AccessAttrs>(attr-dict) `:` type($ptr)
   }];
 }
 
@@ -208,6 +220,19 @@ def AtomicCasOp : TTOp<"atomic_cas", "Writes `value` where memory holds `cmp`, a
   let arguments = (ins Pointers:$ptr, Data:$cmp, Data:$value, MemoryOrder:$sem, MemoryScope:$scope);
   let results = (outs Data:$result);
   let assemblyFormat = "$sem `,` $scope `,` $ptr `,` $cmp `,` $value attr-dict `:` functional-type(operands, $result)";
+}
+
+def AtomicLoadOp : TTOp<"atomic_load", "Reads global memory atomically"> {
+  let arguments = (ins Pointers:$ptr, Optional<Booleans>:$mask, MemoryOrder:$sem, MemoryScope:$scope);
+  let results = (outs Data:$result);
+  let assemblyFormat = "$sem `,` $scope `,` $ptr (`,` $mask^)? attr-dict `:` functional-type(operands, $result)";
+}
+
+def AtomicStoreOp : TTOp<"atomic_store", "Writes global memory atomically",
+    [HasTypeOf<"mask", "booleans", "ptr">,
+     TypesMatchWith<"the value is what the pointers point to", "ptr", "value", "::dotile::pointees($_self)">]> {
+  let arguments = (ins Pointers:$ptr, Data:$value, Optional<Booleans>:$mask, MemoryOrder:$sem, MemoryScope:$scope);
+  let assemblyFormat = "$sem `,` $scope `,` $ptr `,` $value (`,` $mask^)? attr-dict `:` type($ptr)";
 }
 
 // Products and sums
@@ -241,6 +266,13 @@ def ReduceOp : TTOp<"reduce", "Combines the elements along `axis`, in any order"
 }
 
 def ReduceReturnOp : TTTerminator<"reduce.return", "Ends a reduction's combiner", "ReduceOp">;
+
+def HistogramOp : TTOp<"histogram", "How often each of 0, 1, 2, ... occurs where the mask is set",
+                       [Pure, HasTypeOf<"mask", "booleans", "src">]> {
+  let arguments = (ins RankedTensorOf<[AnySignlessInteger]>:$src, Optional<Booleans>:$mask);
+  let results = (outs RankedTensorOf<[AnySignlessInteger]>:$result);
+  let assemblyFormat = "$src (`,` $mask^)? attr-dict `:` type($src) `->` type($result)";
+}
 
 def ScanOp : TTOp<"scan", "Running combinations along `axis`", [RecursiveMemoryEffects]> {
   let arguments = (ins Variadic<Tensor>:$srcs, I32Attr:$axis, BoolAttr:$reverse);

@@ -101,12 +101,12 @@ def MemDescReinterpretOp : ViewOp<"memdesc_reinterpret", "The same bytes under a
 def AsyncCopyOp : TTGOp<"async_copy_global_to_local", "Starts a copy into shared memory; masked-off elements are `other`, or zero",
     [AttrSizedOperandSegments, HasTypeOf<"mask", "booleans", "src">, HasTypeOf<"other", "pointees", "src">]> {
   let arguments = (ins RankedTensorOf<[PointerType]>:$src, MemDescType:$dst, Optional<Booleans>:$mask,
-                       Optional<Tensor>:$other, DefaultCache:$cache, DefaultEviction:$evict,
+                       Optional<Tensor>:$other, CachePolicy:$cachePolicy,
                        DefaultValuedAttr<BoolAttr, "false">:$isVolatile, DefaultValuedAttr<I32Attr, "1">:$contiguity);
   let results = (outs BuildableToken:$token);
   let assemblyFormat = [{
-    $src `,` $dst (`mask` $mask^)? (`other` $other^)? oilist(`cacheModifier` `=` $cache | `evictionPolicy` `=` $evict)
-    attr-dict `:` type($src) `->` type($dst)
+    $src `,` $dst (`mask` $mask^)? (`other` $other^)?
+    `` custom<AccessAttrs>(attr-dict) `:` type($src) `->` type($dst)
   }];
 }
 
@@ -120,6 +120,11 @@ def AsyncWaitOp : TTGOp<"async_wait", "Waits until at most `num` groups of copie
   let arguments = (ins Variadic<BuildableToken>:$tokens, I32Attr:$num);
   let results = (outs BuildableToken:$token);
   let assemblyFormat = "($tokens^)? attr-dict";
+}
+
+def WarpIdOp : TTGOp<"warp_id", "This wave's number in its workgroup", [Pure]> {
+  let results = (outs I32:$result);
+  let assemblyFormat = "attr-dict";
 }
 
 def BarrierOp : TTGOp<"barrier", "Waits for the workgroup, and orders the named kinds of memory access"> {

@@ -60,6 +60,33 @@ static void printLayout(AsmPrinter &printer, DictionaryAttr fields, StringRef ke
   printer << ">";
 }
 
+enum AddressSpace { globalSpace = 1, constantSpace = 4 };
+
+// `<f16>`, with an address space that Triton 3.9 names and 3.6 numbers.
+Type PointerType::parse(AsmParser &parser) {
+  Type pointee;
+  int space = globalSpace;
+  if (parser.parseLess() || parser.parseType(pointee))
+    return {};
+  if (succeeded(parser.parseOptionalComma())) {
+    SMLoc where = parser.getCurrentLocation();
+    std::string name;
+    if (succeeded(parser.parseOptionalString(&name)))
+      space = name == "global" ? globalSpace : name == "constant" ? constantSpace : 0;
+    else if (parser.parseInteger(space))
+      return {};
+    if (space != globalSpace && space != constantSpace) {
+      parser.emitError(where, "unsupported: only pointers to global or constant memory are lowered");
+      return {};
+    }
+  }
+  return parser.parseGreater() ? Type() : get(parser.getContext(), pointee, space);
+}
+
+void PointerType::print(AsmPrinter &printer) const {
+  printer << "<" << getPointee() << (getAddressSpace() == constantSpace ? ", \"constant\">" : ">");
+}
+
 // `<64x32xf16, #layout, #space, mutable, 128x32>`, of which the last two are optional.
 Type MemDescType::parse(AsmParser &parser) {
   SmallVector<int64_t> shape, allocShape;
@@ -94,24 +121,31 @@ void MemDescType::print(AsmPrinter &printer) const {
 
 #include "EnumDefs.inc"
 #define GET_ATTRDEF_CLASSES
-#include "AttrDefs.inc"
+#include "tt-AttrDefs.inc"
 #define GET_TYPEDEF_CLASSES
 #include "tt-TypeDefs.inc"
 // The generated helpers of two dialects have the same names.
 #define generatedTypeParser generatedTTGTypeParser
 #define generatedTypePrinter generatedTTGTypePrinter
+#define generatedAttributeParser generatedTTGAttributeParser
+#define generatedAttributePrinter generatedTTGAttributePrinter
+#define GET_ATTRDEF_CLASSES
+#include "ttg-AttrDefs.inc"
 #define GET_TYPEDEF_CLASSES
 #include "ttg-TypeDefs.inc"
 
 using namespace dotile;
 
-void TTDialect::addOwnTypes() { addTypes<PointerType>(); }
+void TTDialect::addOwnTypes() {
+  addTypes<PointerType>();
+  addAttributes<CachePolicyAttr>();
+}
 
 void TTGDialect::addOwnTypes() {
   addTypes<MemDescType, TokenType>();
   addAttributes<
 #define GET_ATTRDEF_LIST
-#include "AttrDefs.inc"
+#include "ttg-AttrDefs.inc"
       >();
 }
 
@@ -133,6 +167,14 @@ MlirType dotile_pointer_parts(MlirType type, int *addressSpace) {
   auto pointer = dyn_cast<PointerType>(unwrap(type));
   *addressSpace = pointer ? pointer.getAddressSpace() : 0;
   return wrap(pointer ? pointer.getPointee() : Type());
+}
+
+// Leaves `codes` alone for any other attribute.
+void dotile_cache_policy_parts(MlirAttribute attribute, uint32_t codes[2]) {
+  if (auto policy = dyn_cast<CachePolicyAttr>(unwrap(attribute))) {
+    codes[0] = static_cast<uint32_t>(policy.getCacheModifier());
+    codes[1] = static_cast<uint32_t>(policy.getEvictionPolicy());
+  }
 }
 
 bool dotile_type_is_token(MlirType type) { return isa<TokenType>(unwrap(type)); }

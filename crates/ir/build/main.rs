@@ -37,8 +37,9 @@ fn main() {
         write(&format!("Dialect{suffix}.inc"), dialects.concat());
         write(&format!("Op{suffix}.inc"), generate(&[&format!("-gen-op-{part}")]));
         write(&format!("Enum{suffix}.inc"), generate(&[&format!("-gen-enum-{part}")]));
-        write(&format!("Attr{suffix}.inc"), generate(&[&format!("-gen-attrdef-{part}"), "-attrdefs-dialect=ttg"]));
         for name in ["tt", "ttg"] {
+            let attributes = generate(&[&format!("-gen-attrdef-{part}"), "-attrdefs-dialect", name]);
+            write(&format!("{name}-Attr{suffix}.inc"), attributes);
             let types = generate(&[&format!("-gen-typedef-{part}"), "-typedefs-dialect", name]);
             write(&format!("{name}-Type{suffix}.inc"), types);
         }

@@ -52,7 +52,7 @@ impl Kind {
         let name = self.name();
         (name.starts_with("arith.") || name.starts_with("math.")) && self != Constant
             || matches!(self, AddPtr | Bitcast | IntToPtr | PtrToInt | FpToFp | ClampF | ExternElementwise)
-            || matches!(self, PreciseSqrt | PreciseDivF | MulHiUI)
+            || matches!(self, PreciseSqrt | PreciseDivF | ApproxDivF | MulHiUI)
     }
 
     /// Whether the result has the elements of the only operand, under another layout or order of dimensions.

@@ -41,6 +41,23 @@ macro_rules! keywords {
 
 include!(concat!(env!("OUT_DIR"), "/ops.rs"));
 
+macro_rules! cached {
+    ($($name:ident),*) => {$(
+        impl $name {
+            pub fn cache(self) -> CacheModifier {
+                self.cache_policy().and_then(Attr::as_cache_policy).map_or(CacheModifier::None, |policy| policy.0)
+            }
+
+            pub fn evict(self) -> EvictionPolicy {
+                let policy = self.cache_policy().and_then(Attr::as_cache_policy);
+                policy.map_or(EvictionPolicy::EvictNormal, |policy| policy.1)
+            }
+        }
+    )*};
+}
+
+cached!(Load, Store, AsyncCopy, BufferLoad, BufferStore, BufferLoadToLocal);
+
 view! {
     /// `scf.for`.
     For

@@ -1,11 +1,13 @@
 //! Reading and making attributes.
 
 use super::{Context, Type, ffi, handle, owned, string_ref};
+use crate::ops::{CacheModifier, EvictionPolicy};
 use mlir_sys as sys;
 
 handle! { Attr(MlirAttribute), mlirAttributePrint }
 
 unsafe extern "C" {
+    fn dotile_cache_policy_parts(policy: sys::MlirAttribute, codes: &mut [u32; 2]);
     fn dotile_layout_parts(layout: sys::MlirAttribute, name: *mut sys::MlirStringRef) -> sys::MlirAttribute;
 }
 
@@ -180,6 +182,12 @@ impl Attr {
             Attr(ffi!(sys::mlirElementsAttrGetValue(self.0, place.len() as isize, place.as_mut_ptr())))
         };
         (count <= dotile_layout::Shape::MAX_ELEMENTS.into()).then(|| (0..count).map(element).collect())
+    }
+
+    pub(crate) fn as_cache_policy(self) -> Option<(CacheModifier, EvictionPolicy)> {
+        let mut codes = [0; 2];
+        ffi!(dotile_cache_policy_parts(self.0, &mut codes));
+        CacheModifier::from_code(codes[0].into()).zip(EvictionPolicy::from_code(codes[1].into()))
     }
 
     /// A layout's name, such as `ttg.blocked`, and the dictionary of its fields.

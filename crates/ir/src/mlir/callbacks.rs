@@ -85,6 +85,12 @@ extern "C" fn dotile_rs_verify(op: sys::MlirOperation) -> bool {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn dotile_rs_verify_call(call: sys::MlirOperation, callee: sys::MlirOperation) -> bool {
+    let call = Op(call);
+    reporting(call.loc(), || verify::call(call, Op::nullable(callee)).map_err(|error| error.at(call))).is_some()
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn dotile_rs_fold(
     op: sys::MlirOperation,
     value: &mut sys::MlirValue,

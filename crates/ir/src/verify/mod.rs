@@ -13,3 +13,9 @@ pub(crate) fn verify(op: Op) -> Result<()> {
     }
     Ok(())
 }
+
+/// Checks a `tt.call` against the op that its symbol names.
+pub(crate) fn call(call: Op, callee: Option<Op>) -> Result<()> {
+    crate::require!(callee.is_some(), "names {}, which is no function", crate::ops::Call(call).callee());
+    Ok(())
+}
