@@ -1,5 +1,6 @@
 //! Running passes by name, as `dotile-opt` does.
 
+use dotile_ir::mlir::{self, Pipeline};
 use dotile_ir::{PassInfo, Session};
 use std::sync::Once;
 
@@ -33,64 +34,95 @@ pub fn passes() -> Vec<Pass> {
     own.chain(STOCK_PASSES.map(|(name, summary)| Pass { name, summary, options: vec![] })).collect()
 }
 
+fn register_passes() {
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| own_passes().for_each(PassInfo::register));
+}
+
+/// Takes MLIR's own flags, such as `--mlir-timing`, for the rest of the process; only the first call counts. Returns
+/// whether MLIR understood them. If not, it has said why on standard error, after the name `program`.
+pub fn set_mlir_flags(program: &str, flags: &[String]) -> bool {
+    register_passes();
+    mlir::set_mlir_flags(program, flags)
+}
+
 /// Passes to run, and how to read their input.
 pub struct Optimizer {
     pipeline: String,
     /// Treat the text between `// -----` lines as separate inputs.
     pub split_input: bool,
+    /// Succeed if the errors are those that `expected-error` comments ask for. Differences go to standard error.
+    pub verify_diagnostics: bool,
+    pub allow_unregistered_dialects: bool,
 }
 
 /// What the parts of an input gave.
 #[derive(Default)]
+#[non_exhaustive]
 pub struct Outcome {
-    /// The IR of the parts that succeeded.
+    /// The IR of the parts that had no error.
     pub text: String,
-    /// Why the others failed. Empty if none did.
     pub errors: String,
+    pub failed: bool,
 }
 
 const SPLIT_MARKER: &str = "// -----";
+const MAX_PARTS: usize = 1000;
 
 impl Optimizer {
     /// Checks a pipeline such as `builtin.module(tt.func(refine-dots),cse)`.
     pub fn new(pipeline: &str) -> Result<Self, String> {
-        static REGISTERED: Once = Once::new();
-        REGISTERED.call_once(|| own_passes().for_each(PassInfo::register));
-        Session::new().pipeline(pipeline)?;
-        Ok(Self { pipeline: pipeline.into(), split_input: false })
+        register_passes();
+        Pipeline::new(&Session::new(), pipeline)?;
+        let pipeline = pipeline.into();
+        Ok(Self { pipeline, split_input: false, verify_diagnostics: false, allow_unregistered_dialects: false })
     }
 
     /// Runs the passes on `text`, which messages call `name`.
     pub fn run(&self, name: &str, text: &str) -> Outcome {
         let mut outcome = Outcome::default();
-        for (index, part) in self.parts(text).enumerate() {
-            if index > 0 {
-                outcome.text += &format!("{SPLIT_MARKER}\n");
-            }
-            match self.run_part(name, &part) {
-                Ok(text) => outcome.text += &text,
-                Err(errors) => outcome.errors += &errors,
+        // A text that is too long is refused whole.
+        if !self.split_input || text.len() > dotile_ir::MAX_INPUT_BYTES {
+            self.run_part(name, text, &mut outcome);
+        } else if text.lines().filter(|line| is_marker(line)).count() >= MAX_PARTS {
+            outcome.errors = format!("{name}: error: over a limit: the input has more than {MAX_PARTS} parts\n");
+            outcome.failed = true;
+        } else {
+            for (index, part) in parts(text).enumerate() {
+                outcome.text.extend((index > 0).then(|| format!("{SPLIT_MARKER}\n")));
+                self.run_part(name, &part, &mut outcome);
             }
         }
         outcome
     }
 
-    /// Each part, after as many empty lines as keep its line numbers.
-    fn parts(&self, text: &str) -> impl Iterator<Item = String> {
-        let mut lines = text.split_inclusive('\n').enumerate().peekable();
-        let mut is_first = true;
-        std::iter::from_fn(move || {
-            let start = lines.peek().map(|&(number, _)| number).or(is_first.then_some(0))?;
-            is_first = false;
-            let part = lines.by_ref().take_while(|(_, line)| !(self.split_input && line.trim() == SPLIT_MARKER));
-            Some(part.fold("\n".repeat(start), |text, (_, line)| text + line))
-        })
-    }
-
-    fn run_part(&self, name: &str, text: &str) -> Result<String, String> {
+    fn run_part(&self, name: &str, text: &str, outcome: &mut Outcome) {
         let session = Session::new();
-        let mut module = session.parse(name, text)?;
-        module.run_passes(&session.pipeline(&self.pipeline)?)?;
-        Ok(module.print(false) + "\n")
+        session.allow_unregistered_dialects(self.allow_unregistered_dialects);
+        let optimized = session.parse(name, text).and_then(|mut module| {
+            module.run_passes(&Pipeline::new(&session, &self.pipeline)?.watched()?)?;
+            Ok(module.print(false))
+        });
+        outcome.failed |=
+            if self.verify_diagnostics { !session.errors_are_expected(name, text) } else { optimized.is_err() };
+        match optimized {
+            Ok(text) => outcome.text.extend([&text, "\n"]),
+            Err(_) if self.verify_diagnostics => {}
+            Err(errors) => outcome.errors += &errors,
+        }
     }
+}
+
+fn is_marker(line: &str) -> bool {
+    line.trim() == SPLIT_MARKER
+}
+
+/// Each part, after as many empty lines as keep its line numbers.
+fn parts(text: &str) -> impl Iterator<Item = String> {
+    let mut lines = text.split_inclusive('\n').enumerate().peekable();
+    std::iter::from_fn(move || {
+        let &(start, _) = lines.peek()?;
+        let part = lines.by_ref().take_while(|(_, line)| !is_marker(line));
+        Some(part.fold("\n".repeat(start), |text, (_, line)| text + line))
+    })
 }

@@ -18,8 +18,12 @@ impl Attr {
 impl Context {
     /// The attribute of a valid layout.
     pub fn encoding(self, encoding: &Encoding) -> Attr {
-        let (kind, fields) = write(self, encoding);
-        self.parse_attr(&format!("#ttg.{kind}<{fields}>"))
+        // Parsing a layout writes its parent again, so without the cache nested ones take exponential time.
+        let compute = || {
+            let (kind, fields) = write(self, encoding);
+            self.parse_attr(&format!("#ttg.{kind}<{fields}>"))
+        };
+        CACHE.with(|cache| cache.attributes.get((self, encoding.clone()), compute))
     }
 }
 

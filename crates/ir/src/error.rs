@@ -22,6 +22,8 @@ pub struct Error {
     pub message: String,
     pub location: Option<Loc>,
     pub notes: Vec<(Loc, String)>,
+    /// Tells apart ops of one location. It may have been erased, so it is only ever compared.
+    pub op: Option<Op>,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -39,7 +41,7 @@ impl std::fmt::Display for Fault {
 
 impl Error {
     pub fn new(fault: Fault, message: impl Into<String>) -> Self {
-        Self { fault, message: message.into(), location: None, notes: vec![] }
+        Self { fault, message: message.into(), location: None, notes: vec![], op: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -57,7 +59,7 @@ impl Error {
     /// Blames `op`, unless the error already has a place.
     pub fn at(mut self, op: Op) -> Self {
         if self.location.is_none() {
-            self.location = Some(op.loc());
+            (self.location, self.op) = (Some(op.loc()), Some(op));
             self.message = format!("'{}' {}", op.name(), self.message);
         }
         self

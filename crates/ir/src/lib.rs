@@ -10,6 +10,7 @@ mod error;
 mod flow;
 mod fma_types;
 mod fold;
+mod input;
 pub mod mlir;
 mod module;
 #[macro_use]
@@ -24,6 +25,7 @@ mod verify;
 pub use contraction::{Axis, Contraction, OperandAxis, Role};
 pub use dot::{CheckedDot, DotPath, DotTensor};
 pub use error::{Error, Fault, Result};
+pub use input::MAX_INPUT_BYTES;
 pub use kind::Kind;
 pub use label::{Label, Place};
 pub use mlir::{Attr, Block, Builder, Context, Loc, Module, Op, OpSpec, Region, Session, Type, Value};

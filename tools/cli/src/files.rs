@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 /// One more than the most that the parser takes, so that it refuses a longer input without our reading it all.
-const MAX_READ: u64 = (64 << 20) + 1;
+const MAX_READ: u64 = dotile_ir::MAX_INPUT_BYTES as u64 + 1;
 
 pub fn is_standard(path: &Path) -> bool {
     path == Path::new("-")

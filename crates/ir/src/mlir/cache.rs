@@ -1,6 +1,6 @@
 //! What has been worked out about MLIR's uniqued objects. They never change, so it holds until their context ends.
 
-use super::{Attr, Type};
+use super::{Attr, Context, Type};
 use crate::Kind;
 use dotile_layout::{Distributed, Encoding, Shared};
 use dotile_target::Scalar;
@@ -33,13 +33,15 @@ pub(crate) struct Cache {
     pub(super) kinds: Memo<usize, Kind>,
     pub(super) scalars: Memo<Type, Option<Scalar>>,
     pub(crate) encodings: Memo<Attr, Option<Rc<Encoding>>>,
+    pub(crate) attributes: Memo<(Context, Encoding), Attr>,
     pub(crate) distributed: Memo<Type, crate::Result<Rc<Distributed>>>,
     pub(crate) shared: Memo<Type, crate::Result<Rc<Shared>>>,
 }
 
 impl Cache {
     pub(super) fn clear(&self) {
-        let Self { kinds, scalars, encodings, distributed, shared } = self;
+        let Self { kinds, scalars, encodings, attributes, distributed, shared } = self;
+        drop(attributes.0.take());
         drop((kinds.0.take(), scalars.0.take(), encodings.0.take(), distributed.0.take(), shared.0.take()));
     }
 }

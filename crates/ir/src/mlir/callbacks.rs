@@ -2,10 +2,8 @@
 
 use super::{Attr, Builder, CACHE, Context, Loc, Op, bytes_of, ffi, owned, string_ref};
 use crate::fold::Folded;
-use crate::{Error, Fault, PassInfo, PassOptions, Result, canonicalize, encoding, fold, verify};
+use crate::{Error, PassInfo, PassOptions, Result, canonicalize, encoding, fold, verify};
 use mlir_sys as sys;
-use std::ffi::CString;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 #[repr(C)]
 struct PassEntry {
@@ -19,26 +17,6 @@ struct PassEntry {
 
 unsafe extern "C" {
     fn dotile_register_pass(entry: *const PassEntry);
-}
-
-impl Error {
-    /// Runs `work`, and turns a panic into an internal error.
-    pub fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(Error::new(Fault::Internal, message.unwrap_or("a panic")))
-        })
-    }
-
-    /// Reports through the context's diagnostics, at `fallback` if the error has no place of its own.
-    pub fn emit(&self, fallback: Loc) {
-        let mut text = self.to_string();
-        for (place, note) in &self.notes {
-            text += &place.source_line().map_or_else(|| format!("\n  {note}"), |line| format!("\n  {line}: {note}"));
-        }
-        let text = CString::new(text.replace('\0', " ")).unwrap_or_default();
-        ffi!(sys::mlirEmitError(self.location.unwrap_or(fallback).0, text.as_ptr()));
-    }
 }
 
 fn reporting<T>(place: Loc, work: impl FnOnce() -> Result<T>) -> Option<T> {

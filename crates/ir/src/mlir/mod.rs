@@ -8,9 +8,12 @@ mod attr;
 mod builder;
 mod cache;
 mod callbacks;
+mod diagnostics;
 mod location;
 mod op;
+mod pipeline;
 mod session;
+mod source;
 mod types;
 
 pub use attr::Attr;
@@ -18,7 +21,8 @@ pub use builder::{Builder, OpSpec};
 pub(crate) use cache::CACHE;
 pub use location::{Loc, SourceLine};
 pub use op::{Block, Op, Region, Value};
-pub use session::{Context, Module, Pipeline, Session};
+pub use pipeline::{Pipeline, set_mlir_flags};
+pub use session::{Context, Module, Session};
 pub use types::Type;
 
 use mlir_sys::MlirStringRef;

@@ -1,12 +1,13 @@
 //! A context with Dotile's dialects, and the modules that it owns.
 
-use super::{Op, ffi, handle, printed, string_ref};
-use crate::{Error, PassInfo, PassOptions};
-use melior::pass::PassManager;
+use super::source::Source;
+use super::{Op, Pipeline, diagnostics, ffi, handle, printed};
+use crate::input::{self, Message};
+use crate::{Error, Fault, PassInfo, PassOptions};
 use mlir_sys as sys;
 use std::cell::RefCell;
+use std::ffi::c_void;
 use std::rc::Rc;
-use std::sync::Once;
 
 handle! { Context(MlirContext) }
 
@@ -20,19 +21,22 @@ impl Context {
     }
 }
 
+const MAX_ERRORS: usize = 20;
+
 /// Owns a context, and gathers its diagnostics. A failed step returns them, ready to print.
 pub struct Session {
-    context: melior::Context,
-    diagnostics: Rc<RefCell<String>>,
+    pub(super) context: melior::Context,
+    /// The errors of the current step. The context's handler points here, so this is dropped after it.
+    errors: Rc<RefCell<Vec<Error>>>,
+    /// What the failed steps have returned.
+    reported: RefCell<Vec<Message>>,
 }
 
 pub struct Module<'s> {
     session: &'s Session,
     module: melior::ir::Module<'s>,
+    source: Source,
 }
-
-/// Registered passes, ready to run.
-pub struct Pipeline<'s>(PassManager<'s>);
 
 impl Default for Session {
     fn default() -> Self {
@@ -40,58 +44,73 @@ impl Default for Session {
     }
 }
 
+unsafe extern "C" fn gather(diagnostic: sys::MlirDiagnostic, errors: *mut c_void) -> sys::MlirLogicalResult {
+    // SAFETY: `errors` is the session's, which outlives its context.
+    let mut errors = unsafe { &*errors.cast::<RefCell<Vec<Error>>>() }.borrow_mut();
+    if errors.len() < MAX_ERRORS {
+        errors.extend(Error::from_diagnostic(diagnostic));
+    }
+    sys::MlirLogicalResult { value: 1 }
+}
+
 impl Session {
     pub fn new() -> Self {
-        static STOCK_PASSES: Once = Once::new();
-        STOCK_PASSES.call_once(|| {
-            ffi!(sys::mlirRegisterTransformsCanonicalizer());
-            ffi!(sys::mlirRegisterTransformsCSE());
-            ffi!(sys::mlirRegisterTransformsLoopInvariantCodeMotion());
-            ffi!(sys::mlirRegisterTransformsSymbolDCE());
-            ffi!(sys::mlirRegisterTransformsStripDebugInfo());
-        });
         // Callbacks into Rust keep per-thread caches, and kernels are too small to gain from threads.
         let context = melior::Context::new_with_threading(false);
         ffi!(dotile_load_dialects(context.to_raw()));
-        let diagnostics = Rc::new(RefCell::new(String::new()));
-        let sink = Rc::clone(&diagnostics);
-        context.attach_diagnostic_handler(move |diagnostic| {
-            let place = super::Loc(diagnostic.location().to_raw()).source_line();
-            *sink.borrow_mut() +=
-                &format!("{}: error: {diagnostic}\n", place.map(|line| line.to_string()).unwrap_or_default());
-            true
-        });
-        Self { context, diagnostics }
+        let errors = Rc::<RefCell<Vec<Error>>>::default();
+        let sink = Rc::as_ptr(&errors).cast_mut().cast();
+        ffi!(sys::mlirContextAttachDiagnosticHandler(context.to_raw(), Some(gather), sink, None));
+        Self { context, errors, reported: RefCell::default() }
     }
 
     pub fn context(&self) -> Context {
         Context(self.context.to_raw())
     }
 
-    /// Parses and verifies `text`, which messages call `name`.
-    pub fn parse(&self, name: &str, text: &str) -> Result<Module<'_>, String> {
-        let terminated = format!("{text}\0");
-        let source = string_ref(&terminated[..text.len()]);
-        let op = ffi!(sys::mlirOperationCreateParse(self.context.to_raw(), source, string_ref(name)));
-        let op = Op::nullable(op).ok_or_else(|| self.diagnostics.take())?;
-        let module = ffi!(melior::ir::Module::from_option_raw(sys::mlirModuleFromOperation(op.0)));
-        let module = module.unwrap_or_else(|| {
-            let module = ffi!(sys::mlirModuleCreateEmpty(op.loc().0));
-            ffi!(sys::mlirBlockAppendOwnedOperation(sys::mlirModuleGetBody(module), op.0));
-            ffi!(melior::ir::Module::from_raw(module))
-        });
-        Ok(Module { session: self, module })
+    pub fn allow_unregistered_dialects(&self, allow: bool) {
+        self.context.set_allow_unregistered_dialects(allow);
     }
 
-    /// Reads a pipeline such as `builtin.module(canonicalize,cse)`. It verifies the IR after each pass.
-    pub fn pipeline(&self, text: &str) -> Result<Pipeline<'_>, String> {
-        let manager = PassManager::new(&self.context);
-        let passes = ffi!(sys::mlirPassManagerGetAsOpPassManager(manager.to_raw()));
-        let mut parsed = false;
-        let why = printed(|sink, data| {
-            parsed = ffi!(sys::mlirParsePassPipeline(passes, string_ref(text), sink, data)).value != 0;
-        });
-        if parsed { Ok(Pipeline(manager)) } else { Err(why) }
+    /// Parses and verifies `text`, which messages call `name`.
+    pub fn parse(&self, name: &str, text: &str) -> Result<Module<'_>, String> {
+        let mut source = Source::new(self.context(), name, text);
+        if let Err((position, error)) = input::scan(source.text()) {
+            let message = Message { is_note: false, position, origin: None, text: error.to_string() };
+            return Err(self.report(&source, vec![message]));
+        }
+        let Some(module) = source.parse() else {
+            // The parser's later errors only say what it was reading.
+            self.errors.borrow_mut().truncate(1);
+            return Err(self.failure(&source));
+        };
+        let mut module = Module { session: self, module: ffi!(melior::ir::Module::from_raw(module)), source };
+        if !module.op().verify() {
+            self.errors.take();
+            module.source.number_locations();
+            module.verify()?;
+        }
+        Ok(module)
+    }
+
+    /// Whether the errors so far are just those that the `expected-error` comments of `text` ask for. The differences
+    /// go to standard error.
+    pub fn errors_are_expected(&self, name: &str, text: &str) -> bool {
+        diagnostics::are_expected(name, text, &self.reported.take())
+    }
+
+    fn failure(&self, source: &Source) -> String {
+        let mut errors = self.errors.take();
+        if errors.is_empty() {
+            errors.push(Error::new(Fault::Internal, "a step failed without saying why"));
+        }
+        self.report(source, errors.iter().flat_map(|error| source.messages(error)).collect())
+    }
+
+    fn report(&self, source: &Source, messages: Vec<Message>) -> String {
+        let text = messages.iter().map(|message| message.render(&source.name, source.text())).collect();
+        self.reported.borrow_mut().extend(messages);
+        text
     }
 }
 
@@ -104,7 +123,7 @@ impl Module<'_> {
     pub fn try_with<T>(&self, work: impl FnOnce(Op) -> crate::Result<T>) -> Result<T, String> {
         Error::catching(|| work(self.op())).map_err(|error| {
             error.emit(self.op().loc());
-            self.session.diagnostics.take()
+            self.session.failure(&self.source)
         })
     }
 
@@ -114,22 +133,27 @@ impl Module<'_> {
 
     /// Runs registered passes, listed as in `canonicalize,cse`, without verifying between them.
     pub fn run_pipeline(&mut self, passes: &str) -> Result<(), String> {
-        let pipeline = self.session.pipeline(&format!("builtin.module({passes})"))?;
+        let pipeline = Pipeline::new(self.session, &format!("builtin.module({passes})"))?;
         pipeline.0.enable_verifier(false);
         self.run_passes(&pipeline)
     }
 
     pub fn run_passes(&mut self, pipeline: &Pipeline) -> Result<(), String> {
-        pipeline.0.run(&mut self.module).map_err(|_| self.session.diagnostics.take())
+        // A folder or a pattern has no way to fail its pass, except by leaving an error.
+        let succeeded = pipeline.0.run(&mut self.module).is_ok() && self.session.errors.borrow().is_empty();
+        if succeeded { Ok(()) } else { Err(self.session.failure(&self.source)) }
     }
 
     pub fn verify(&self) -> Result<(), String> {
-        if self.op().verify() { Ok(()) } else { Err(self.session.diagnostics.take()) }
+        if self.op().verify() { Ok(()) } else { Err(self.session.failure(&self.source)) }
     }
 
+    /// Also obeys the printing flags among [`set_mlir_flags`](super::set_mlir_flags)'s.
     pub fn print(&self, with_locations: bool) -> String {
         let flags = ffi!(sys::mlirOpPrintingFlagsCreate());
-        ffi!(sys::mlirOpPrintingFlagsEnableDebugInfo(flags, with_locations, false));
+        if with_locations {
+            ffi!(sys::mlirOpPrintingFlagsEnableDebugInfo(flags, true, false));
+        }
         ffi!(sys::mlirOpPrintingFlagsAssumeVerified(flags));
         let text = printed(|sink, data| ffi!(sys::mlirOperationPrintWithFlags(self.op().0, flags, sink, data)));
         ffi!(sys::mlirOpPrintingFlagsDestroy(flags));

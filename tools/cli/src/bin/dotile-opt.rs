@@ -11,6 +11,9 @@ use std::process::ExitCode;
 const EXAMPLES: &str = "\
 Passes run in the order given. Every flag takes one dash or two.
 
+MLIR's own flags work as in mlir-opt, among them --mlir-print-ir-after-all, --mlir-print-ir-after=PASS,
+--mlir-print-debuginfo, --mlir-use-nameloc-as-prefix, --mlir-print-op-generic and --mlir-timing.
+
 Examples:
   dotile-opt kernel.ttgir --refine-dots --canonicalize
   dotile-opt kernel.ttgir --lower-dot-to-mfma=target=gfx942 -o lowered.mlir
@@ -33,6 +36,12 @@ struct Flags {
     /// Treat the parts between `// -----` lines as separate inputs
     #[arg(long)]
     split_input_file: bool,
+    /// Succeed if the errors are just those that `expected-error` comments ask for
+    #[arg(long)]
+    verify_diagnostics: bool,
+    /// Read ops of unknown dialects in MLIR's generic form
+    #[arg(long)]
+    allow_unregistered_dialect: bool,
 }
 
 fn pass_flag(pass: &Pass) -> Arg {
@@ -49,14 +58,18 @@ fn pass_flag(pass: &Pass) -> Arg {
         .conflicts_with("pass_pipeline")
 }
 
+fn is_mlir_flag(word: &OsString) -> bool {
+    word.to_str().is_some_and(|word| word.starts_with("--mlir-") || word.starts_with("-mlir-"))
+}
+
 /// The command line, with a second dash on each long flag that has one.
-fn with_two_dashes(command: &Command) -> Vec<OsString> {
+fn with_two_dashes(words: Vec<OsString>, command: &Command) -> Vec<OsString> {
     let is_long = |name: &str| command.get_arguments().any(|flag| flag.get_long() == Some(name));
     let respell = |word: OsString| match word.to_str().and_then(|word| word.strip_prefix('-')) {
         Some(flag) if flag.split('=').next().is_some_and(is_long) => format!("--{flag}").into(),
         _ => word,
     };
-    std::env::args_os().map(respell).collect()
+    words.into_iter().map(respell).collect()
 }
 
 /// The pipeline that the pass flags spell.
@@ -75,22 +88,29 @@ fn run(flags: &Flags, optimizer: &Optimizer) -> anyhow::Result<ExitCode> {
     let (name, text) = files::read_text(&flags.file)?;
     let outcome = optimizer.run(&name, &text);
     eprint!("{}", outcome.errors);
-    if outcome.errors.is_empty() || files::is_standard(&flags.output) {
+    if !outcome.failed || files::is_standard(&flags.output) {
         files::write(&flags.output, outcome.text.as_bytes())?;
     }
-    Ok(if outcome.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if outcome.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn main() -> ExitCode {
     let passes = opt::passes();
     let mut command = Flags::command().args(passes.iter().map(pass_flag));
     command.build();
-    let matches = command.clone().get_matches_from(with_two_dashes(&command));
+    let (mlir_flags, words): (Vec<_>, _) = std::env::args_os().partition(is_mlir_flag);
+    let matches = command.clone().get_matches_from(with_two_dashes(words, &command));
+    let mlir_flags: Vec<String> = mlir_flags.iter().map(|flag| flag.to_string_lossy().into()).collect();
+    if !mlir_flags.is_empty() && !opt::set_mlir_flags(command.get_name(), &mlir_flags) {
+        return ExitCode::from(2);
+    }
     let flags = Flags::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let pipeline = flags.pass_pipeline.clone().unwrap_or_else(|| pipeline(&passes, &matches));
     let mut optimizer =
         Optimizer::new(&pipeline).unwrap_or_else(|why| command.error(ErrorKind::InvalidValue, why.trim_end()).exit());
     optimizer.split_input = flags.split_input_file;
+    optimizer.verify_diagnostics = flags.verify_diagnostics;
+    optimizer.allow_unregistered_dialects = flags.allow_unregistered_dialect;
     run(&flags, &optimizer).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::FAILURE
