@@ -3,13 +3,24 @@
 mod inline;
 mod order;
 mod refine;
+mod small_dots;
 mod timing;
 
 pub use inline::{INLINE_CALLS, inline_calls};
 pub use order::ORDER_OPS;
 pub use refine::REFINE_DOTS;
+pub use small_dots::{CAST_DOT_TYPES, HOIST_DOT_SUMS, SKIP_SHARED_MEMORY, SPLIT_K_OVER_LANES, VECTORIZE_DOT_OPERANDS};
 
 use dotile_ir::PassInfo;
 
 /// This crate's passes, in the order in which `--help` lists them.
-pub static PASSES: &[&PassInfo] = &[&INLINE_CALLS, &REFINE_DOTS, &ORDER_OPS];
+pub static PASSES: &[&PassInfo] = &[
+    &INLINE_CALLS,
+    &SKIP_SHARED_MEMORY,
+    &CAST_DOT_TYPES,
+    &SPLIT_K_OVER_LANES,
+    &HOIST_DOT_SUMS,
+    &VECTORIZE_DOT_OPERANDS,
+    &REFINE_DOTS,
+    &ORDER_OPS,
+];

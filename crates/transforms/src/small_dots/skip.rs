@@ -1,0 +1,38 @@
+//! Removes trips through shared memory that bring each thread what it already held.
+
+use dotile_ir::{Builder, Kind, Op, PassInfo, PassOptions, Result, ops};
+use dotile_layout::Route;
+
+pub static SKIP_SHARED_MEMORY: PassInfo = PassInfo {
+    name: "skip-shared-memory",
+    summary: "Replace a local_alloc and local_load by a conversion where that only renames registers",
+    options: &[],
+    run,
+};
+
+fn run(root: Op, _: &PassOptions) -> Result<()> {
+    for alloc in root.walk().into_iter().filter_map(ops::LocalAlloc::of) {
+        let Some(tensor) = alloc.src() else { continue };
+        let users: Vec<Op> = alloc.result().users().collect();
+        // Any other user might write the buffer, or pass it on to something that does.
+        if users.is_empty() || !users.iter().all(|user| matches!(user.kind(), Kind::LocalLoad | Kind::LocalDealloc)) {
+            continue;
+        }
+        let builder = &mut Builder::before(alloc.0);
+        for load in users.into_iter().filter_map(ops::LocalLoad::of) {
+            let ty = load.result().ty();
+            if let (Ok(from), Ok(to)) = (tensor.ty().layout(), ty.layout())
+                && matches!(from.route_to(&to), Route::Rename(_))
+            {
+                builder.loc = load.0.loc();
+                let renamed = super::convert(builder.set_before(load.0), tensor, ty);
+                builder.replace(load.0, &[renamed]);
+            }
+        }
+        let users: Vec<Op> = alloc.result().users().collect();
+        if users.iter().all(|user| user.kind() == Kind::LocalDealloc) {
+            users.into_iter().chain([alloc.0]).for_each(|op| builder.erase(op));
+        }
+    }
+    Ok(())
+}
