@@ -82,6 +82,11 @@ impl Buffer {
             && is_only_committed(refill)
     }
 
+    /// Whether it would outlive its loads.
+    pub fn has_effects(&self) -> bool {
+        !(self.writes.is_empty() && self.deallocs.is_empty())
+    }
+
     /// Erases the writes of a buffer that nothing reads. Its views are left without effect.
     pub fn abandon(self) {
         for op in self.writes.into_iter().map(|(op, _)| op).chain(self.deallocs) {

@@ -65,7 +65,7 @@ impl Relayout {
             }
         }
         // A buffer that is still allocated after the sweep is looked up afresh: loops have been rebuilt.
-        let allocs: Vec<Op> = self.bypassed.iter().filter(|it| !it.writes.is_empty()).map(|it| it.alloc.0).collect();
+        let allocs: Vec<Op> = self.bypassed.iter().filter(|it| it.has_effects()).map(|it| it.alloc.0).collect();
         sweep(root);
         let unread = allocs.iter().filter_map(|alloc| Buffer::behind(alloc.result(0))).filter(|it| it.loads.is_empty());
         if unread.map(Buffer::abandon).count() > 0 {

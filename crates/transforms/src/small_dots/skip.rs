@@ -11,7 +11,8 @@ pub static SKIP_SHARED_MEMORY: PassInfo = PassInfo {
 };
 
 fn run(root: Op, _: &PassOptions) -> Result<()> {
-    for alloc in root.walk().into_iter().filter_map(ops::LocalAlloc::of) {
+    let allocs: Vec<_> = root.walk().into_iter().filter_map(ops::LocalAlloc::of).collect();
+    for alloc in allocs {
         let Some(tensor) = alloc.src() else { continue };
         let users: Vec<Op> = alloc.result().users().collect();
         // Any other user might write the buffer, or pass it on to something that does.

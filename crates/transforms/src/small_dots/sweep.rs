@@ -12,6 +12,8 @@ pub fn sweep(root: Op) {
     let is_removable = |op: Op| match op.kind() {
         Kind::Load => !ops::Load(op).is_volatile(),
         Kind::BufferLoad | Kind::LocalLoad | Kind::LocalAlloc => true,
+        // Callers hold lists of dots.
+        Kind::Dot => false,
         Kind::AsyncCommit | Kind::AsyncWait => !has_copies,
         _ => op.result_count() > 0 && op.region_count() == 0 && op.is_effect_free(),
     };

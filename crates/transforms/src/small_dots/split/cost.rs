@@ -4,6 +4,7 @@ use super::plan::Axis::{self, Batch, K, M, N};
 use super::plan::{Counts, Plan};
 use super::source::{Memory, Source};
 use crate::small_dots::VECTOR_BYTES;
+use dotile_analysis::Alignment;
 use dotile_ir::{CheckedDot, DotPath, ModuleInfo, Type};
 
 const CACHE_LINE_BYTES: u32 = 128;
@@ -35,11 +36,12 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn of(dot: &CheckedDot, info: ModuleInfo) -> Option<Self> {
+    pub fn of(dot: &CheckedDot, info: ModuleInfo, alignment: &Alignment) -> Option<Self> {
         let DotPath::Fma(layout) = &dot.path else { return None };
         // Partial sums of a narrower type than the dot computes in would round more often than it does.
         let (input, sum) = dot.fma_types(info.target).ok().filter(|&(_, sum)| sum == dot.c.scalar)?;
-        let source = |operand: usize| Source::of(dot.op.operand(operand), &Axis::OPERANDS[operand][3 - dot.rank()..]);
+        let source =
+            |operand: usize| Source::of(dot.op.operand(operand), &Axis::OPERANDS[operand][3 - dot.rank()..], alignment);
         let sources = [source(0)?, source(1)?];
         let step = dot.packed_dot(info.target).map_or(1, |packed| packed.step);
         let present = Plan {

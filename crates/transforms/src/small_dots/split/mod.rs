@@ -10,7 +10,9 @@ mod source;
 
 use super::flow::Slot;
 use cost::Problem;
+use dotile_analysis::Alignment;
 use dotile_ir::{CheckedDot, Error, Kind, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result};
+use std::cell::LazyCell;
 
 pub static SPLIT_K_OVER_LANES: PassInfo = PassInfo {
     name: "split-k-over-lanes",
@@ -27,11 +29,13 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
     if let Some(slices) = slices.filter(|slices| !slices.is_power_of_two()) {
         return Err(Error::invalid(format!("option slices={slices} must be a power of two")));
     }
-    for function in root.walk().into_iter().filter(|op| op.kind() == Kind::Func) {
+    let functions: Vec<Op> = root.walk().into_iter().filter(|op| op.kind() == Kind::Func).collect();
+    for function in functions {
         // Dots alike get one plan, so that a pipelined loop and its epilogue agree on the tiles they pass on.
         let mut groups: Vec<(Problem, Vec<Op>)> = vec![];
+        let alignment = LazyCell::new(|| Alignment::analyze(function));
         for dot in super::fma_dots(function) {
-            let Some(problem) = Problem::of(&dot, ModuleInfo::of(function, options)?) else { continue };
+            let Some(problem) = Problem::of(&dot, ModuleInfo::of(function, options)?, &alignment) else { continue };
             match groups.iter_mut().find(|(other, _)| *other == problem) {
                 Some((_, dots)) => dots.push(dot.op),
                 None => groups.push((problem, vec![dot.op])),

@@ -5,6 +5,7 @@ use crate::small_dots::VECTOR_BYTES;
 use crate::small_dots::buffer::Buffer;
 use crate::small_dots::flow::Slot;
 use crate::small_dots::relayout::Relayout;
+use dotile_analysis::Alignment;
 use dotile_ir::{Kind, Op, Value, ops};
 use dotile_layout::Route;
 use rustc_hash::FxHashSet;
@@ -30,7 +31,7 @@ pub struct Memory {
 
 impl Source {
     /// `axes` are the operand's dimensions.
-    pub fn of(operand: Value, axes: &[Axis]) -> Option<Self> {
+    pub fn of(operand: Value, axes: &[Axis], alignment: &Alignment) -> Option<Self> {
         let stage = staging(operand).map(|(stage, _)| stage);
         let is_staged = match stage.and_then(ops::ConvertLayout::of) {
             Some(conversion) => {
@@ -41,7 +42,7 @@ impl Source {
         };
         let staged_bytes = stage.map_or(operand, |stage| stage.result(0)).ty().element_bytes();
         let can_be_remade = || Relayout::default().request(operand, &*operand.ty().encoding()?);
-        let memory = memory(operand, axes).filter(|_| can_be_remade().is_some());
+        let memory = memory(operand, axes, alignment).filter(|_| can_be_remade().is_some());
         (is_staged || memory.is_some()).then_some(Self { is_staged, staged_bytes, memory })
     }
 }
@@ -57,7 +58,7 @@ pub fn staging(operand: Value) -> Option<(Op, Vec<Op>)> {
 }
 
 /// Follows the data back to its loads. `None` if one of them has other users, for whom it would stay.
-fn memory(operand: Value, axes: &[Axis]) -> Option<Memory> {
+fn memory(operand: Value, axes: &[Axis], alignment: &Alignment) -> Option<Memory> {
     let (mut pending, mut seen) = (vec![(operand, axes.to_vec(), true)], FxHashSet::default());
     let (mut found, mut arithmetic) = (None, 0);
     while let Some((value, axes, is_exclusive)) = pending.pop() {
@@ -74,7 +75,8 @@ fn memory(operand: Value, axes: &[Axis]) -> Option<Memory> {
         let op = if is_view { Buffer::behind(value)?.writer(value)? } else { value.defining_op()? };
         match op.kind() {
             Kind::Load | Kind::BufferLoad | Kind::AsyncCopy | Kind::BufferLoadToLocal if is_exclusive => {
-                let (dim, width) = widest_load(op, value.ty().element_bytes())?;
+                let (dim, width) =
+                    alignment.widest_run(op).or_else(|| run_in_layout(op, value.ty().element_bytes()))?;
                 found = found.or(Some((axes[dim], width, value.ty().element_bytes())));
             }
             Kind::LocalLoad | Kind::LocalAlloc | Kind::LocalStore | Kind::ConvertLayout | Kind::InThreadTranspose => {
@@ -96,8 +98,8 @@ fn memory(operand: Value, axes: &[Axis]) -> Option<Memory> {
     found.map(|(contiguous, width, element_bytes)| Memory { contiguous, width, element_bytes, arithmetic })
 }
 
-/// The dimension along which a load's addresses are consecutive, and how many elements one access can take.
-fn widest_load(load: Op, element_bytes: u32) -> Option<(usize, u32)> {
+/// The run that a load's layout was chosen for.
+fn run_in_layout(load: Op, element_bytes: u32) -> Option<(usize, u32)> {
     let layout = load.operands().find(|operand| operand.ty().is_tensor())?.ty().layout().ok()?;
     let dims = (0..layout.shape.rank()).rev();
     let is_first_lane = |dim: usize| layout.lane.first().is_some_and(|basis| basis & layout.shape.mask(dim) != 0);

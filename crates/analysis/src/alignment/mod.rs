@@ -16,6 +16,7 @@ pub use access::{AccessPlan, GlobalAccess, WidthLimit};
 use super::dataflow::{Facts, solve};
 use super::program::Program;
 use dotile_ir::{Op, Result, Value};
+use dotile_layout::Distributed;
 use fact::{Fact, Sign};
 use rules::Rules;
 use rustc_hash::FxHashSet;
@@ -45,6 +46,18 @@ impl Alignment {
     /// A power of two that divides every element; in bytes for pointers.
     pub fn divisibility(&self, value: Value) -> u64 {
         1 << access::fact(self.proven.as_ref().unwrap_or(&self.facts), value).steps.common_zeros()
+    }
+
+    /// The dimension along which `op` could access several elements at once in some layout, and how many.
+    pub fn widest_run(&self, op: Op) -> Option<(usize, u32)> {
+        let access = GlobalAccess::of(op)?;
+        let shape = access.addresses.ty().layout().ok()?.shape.clone();
+        let register = (0..shape.bits()).map(|bit| 1 << bit).collect();
+        let one_thread = Distributed { shape, register, lane: vec![], warp: vec![] };
+        let (bits, _) = access.vector(&one_thread, &self.facts);
+        let shape = &one_thread.shape;
+        let dim = (0..shape.rank()).find(|&dim| bits.first().is_some_and(|bit| shape.mask(dim) >> bit & 1 == 1))?;
+        Some((dim, shape.extents()[dim].min(1 << bits.len())))
     }
 
     pub fn global_access(&self, access: &GlobalAccess) -> Result<AccessPlan> {

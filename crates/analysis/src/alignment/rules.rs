@@ -4,8 +4,8 @@ use super::arithmetic::{self, SGE, SGT, SLE, SLT};
 use super::fact::{Fact, Sign, all_bits};
 use super::steps::{Steps, each};
 use super::{hints, shapes};
-use crate::analysis::dataflow::{Domain, Edge, Facts};
-use crate::analysis::program::Program;
+use crate::dataflow::{Domain, Edge, Facts};
+use crate::program::Program;
 use dotile_ir::{Attr, Kind, Op, Value, ops};
 use rustc_hash::FxHashSet;
 

@@ -2,7 +2,7 @@
 
 use super::fact::{Fact, unit_step};
 use super::steps::{Steps, each};
-use crate::analysis::dataflow::Facts;
+use crate::dataflow::Facts;
 use dotile_ir::{Kind, Op, Result, Value, ops};
 use dotile_layout::{Distributed, Span, apply};
 
