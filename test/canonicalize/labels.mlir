@@ -107,21 +107,23 @@ tt.func @through_if(%m: !view, %n: !view, %x: !piece, %which: i1) -> !piece {
   tt.return %p : !piece
 }
 
-// The loop uses the whole too, so its argument stays whole; the label finds its piece by offset.
+// The argument of an scf.while stays whole; the label finds its piece by offset.
 // CHECK-LABEL: @around_a_loop
 // CHECK: ttg.local_load %arg0 :
 // CHECK: ttg.local_load %arg1 {dotile.tile = {dot = 1
-// CHECK: scf.for {{.*}} -> (tensor<64x8xf16
+// CHECK: scf.while
 // CHECK: ttg.local_load %arg1 :
 // CHECK: ttg.local_load %arg0 {dotile.tile = {dot = 1
-tt.func private @use(!whole, !piece)
-tt.func @around_a_loop(%m: !view, %n: !view, %count: i32, %step: i32) {
+tt.func private @use(!piece) -> i1
+tt.func @around_a_loop(%m: !view, %n: !view) {
   %top = ttg.local_load %m : !view -> !piece
   %bottom = ttg.local_load %n : !view -> !piece
   %first = amdg.concat %top, %bottom : !piece, !piece -> !whole
-  scf.for %i = %step to %count step %step iter_args(%all = %first) -> !whole : i32 {
+  scf.while (%all = %first) : (!whole) -> () {
     %p = amdg.extract_slice %all [32, 0] {dotile.tile = #one} : !whole to !piece
-    tt.call @use(%all, %p) : (!whole, !piece) -> ()
+    %again = tt.call @use(%p) : (!piece) -> i1
+    scf.condition(%again)
+  } do {
     %up = ttg.local_load %n : !view -> !piece
     %down = ttg.local_load %m : !view -> !piece
     %next = amdg.concat %up, %down : !piece, !piece -> !whole

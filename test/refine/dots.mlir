@@ -1,6 +1,7 @@
 // RUN: dotile-opt %s --split-input-file --refine-dots --canonicalize -o %t && FileCheck %s < %t
 // Refining twice changes nothing.
-// RUN: dotile-opt %t --split-input-file --refine-dots --canonicalize | diff -B - %t
+// RUN: dotile-opt %t --split-input-file -o %t.once
+// RUN: dotile-opt %t --split-input-file --refine-dots --canonicalize | diff - %t.once
 
 // 4x4x2 pieces in 2x2 tiles: the (m, n) order is 00 01 10 11, 02 03 12 13, 20 21 30 31, 22 23 32 33.
 // CHECK-LABEL: @tiles
