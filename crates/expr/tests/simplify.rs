@@ -27,7 +27,7 @@ const PREDICATES: [Predicate; 6] = {
 };
 
 fn literal() -> impl Strategy<Value = i8> {
-    prop_oneof![-2..3i8, (0..8).prop_map(|bit| 1i8 << bit), (0..7).prop_map(|bit| (1i8 << bit) - 1), any::<i8>()]
+    prop_oneof![-2..3i8, (0..8u32).prop_map(|bit| 1i8 << bit), (0..7u32).prop_map(|bit| 2i8.pow(bit) - 1), any::<i8>()]
 }
 
 proptest! {

@@ -34,6 +34,11 @@ impl Loc {
         Loc(ffi!(sys::mlirLocationNameGet(self.context().0, string_ref(name), self.0)))
     }
 
+    /// This location with an attribute attached, such as a debug scope.
+    pub fn with_metadata(self, metadata: super::Attr) -> Loc {
+        Loc(ffi!(sys::mlirLocationFusedGet(self.context().0, 1, &raw const self.0, metadata.0)))
+    }
+
     /// The first line of a file that it mentions; for a call, the callee's.
     pub fn source_line(self) -> Option<SourceLine> {
         let Loc(raw) = self.parts().find(|part| ffi!(sys::mlirLocationIsAFileLineColRange(part.0)))?;

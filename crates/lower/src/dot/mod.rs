@@ -2,4 +2,4 @@
 
 pub mod fma;
 pub mod mfma;
-mod registers;
+pub(crate) mod registers;

@@ -1,5 +1,6 @@
 //! The `dotile` command. Each subcommand has a module.
 
+mod compile;
 mod run;
 
 use std::process::ExitCode;
@@ -10,17 +11,21 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "dotile", version)]
 enum Command {
+    Compile(compile::Arguments),
     Run(run::Arguments),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
+        Command::Compile(arguments) => compile::compile(arguments),
         Command::Run(arguments) => run::run(arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            // The compiler's diagnostics start with their place.
+            let prefix = if error.is::<dotile::Error>() { "" } else { "error: " };
+            eprintln!("{prefix}{error:#}");
             ExitCode::FAILURE
         }
     }

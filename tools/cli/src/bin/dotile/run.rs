@@ -25,9 +25,8 @@ pub struct Arguments {
     /// Where to write the buffers' final contents, as safetensors
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// The GPU to simulate [default: the module's ttg.target]
-    #[arg(long, value_parser = ["gfx90a", "gfx942", "gfx950", "sm_90"])]
-    target: Option<String>,
+    #[command(flatten)]
+    flags: crate::compile::Flags,
     /// For LLVM IR: threads in a workgroup
     #[arg(long, value_name = "N", requires = "target")]
     threads: Option<u32>,
@@ -43,8 +42,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let program = program(&arguments)?;
-    let outcome = simulate_with_progress(&program, Launch::read(&arguments.launch)?, &arguments)?;
+    let launch = Launch::read(&arguments.launch)?;
+    let program = program(&arguments, &launch)?;
+    let outcome = simulate_with_progress(&program, launch, &arguments)?;
     let is_right = outcome.mismatches.is_empty();
     // Wrong answers are worth a look, but not at the price of an earlier file.
     if let Some(path) = arguments.output.filter(|path| is_right || !path.is_file()) {
@@ -56,12 +56,15 @@ pub fn run(arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-fn program(arguments: &Arguments) -> Result<Program> {
-    let (name, llvm_ir) = files::read_text(&arguments.file)?;
-    let (Some(target), Some(threads)) = (arguments.target.clone(), arguments.threads) else {
+fn program(arguments: &Arguments, launch: &Launch) -> Result<Program> {
+    let (name, text) = files::read_text(&arguments.file)?;
+    if arguments.threads.is_none() && arguments.file.extension().is_none_or(|extension| extension != "ll") {
+        return Ok(dotile::compile_to_run(&name, &text, &arguments.flags.options(launch.kernel.clone()))?);
+    }
+    let (Some(target), Some(threads)) = (arguments.flags.target.clone(), arguments.threads) else {
         bail!("{name}: LLVM IR needs --target and --threads");
     };
-    Ok(Program { llvm_ir, name, target, threads, shared: arguments.shared.unwrap_or(0), ..Program::default() })
+    Ok(Program { llvm_ir: text, name, target, threads, shared: arguments.shared.unwrap_or(0), ..Program::default() })
 }
 
 fn simulate_with_progress(program: &Program, launch: Launch, arguments: &Arguments) -> Result<Outcome> {

@@ -1,0 +1,80 @@
+//! LLVM's code generator for one target.
+
+use crate::{Error, taken};
+use dotile_target::Target;
+use llvm_sys::target::*;
+use llvm_sys::target_machine::*;
+use std::ffi::CString;
+use std::sync::Once;
+
+/// Options that LLVM takes only from a command line.
+const LLVM_OPTIONS: &[&str] = &[
+    // Addresses are already in their final form, and these passes only spend time on them or undo it.
+    "-disable-lsr",
+    "-amdgpu-scalar-ir-passes=false",
+    "-amdgpu-load-store-vectorizer=false",
+    // Accumulators stay whole, in the registers that an MFMA writes.
+    "-amdgpu-codegenprepare-break-large-phis=false",
+    "-amdgpu-mfma-vgpr-form",
+    // 32-bit pointers into shared memory.
+    "-nvptx-short-ptr",
+];
+
+pub(crate) struct Machine(pub LLVMTargetMachineRef);
+
+impl Machine {
+    pub fn new(target: Target) -> Result<Self, Error> {
+        initialize();
+        let features = if target.is_amd() { "" } else { "+ptx80" };
+        let [triple, cpu, features] =
+            [target.triple(), target.name(), features].map(|text| CString::new(text).unwrap_or_default());
+        let (mut found, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
+        // SAFETY: the strings end in NUL and outlive the calls, and `found` is used only if LLVM set it.
+        unsafe {
+            if LLVMGetTargetFromTriple(triple.as_ptr(), &raw mut found, &raw mut message) != 0 {
+                return Err(Error::Llvm(taken(message)));
+            }
+            let (level, relocation) = (LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault, LLVMRelocMode::LLVMRelocPIC);
+            let model = LLVMCodeModel::LLVMCodeModelDefault;
+            Ok(Self(LLVMCreateTargetMachine(
+                found,
+                triple.as_ptr(),
+                cpu.as_ptr(),
+                features.as_ptr(),
+                level,
+                relocation,
+                model,
+            )))
+        }
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner.
+        unsafe { LLVMDisposeTargetMachine(self.0) }
+    }
+}
+
+fn initialize() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let extra = std::env::var("DOTILE_LLVM_OPTIONS").unwrap_or_default();
+        let words = ["dotile"].into_iter().chain(LLVM_OPTIONS.iter().copied()).chain(extra.split_whitespace());
+        let words: Vec<CString> = words.map(|word| CString::new(word).unwrap_or_default()).collect();
+        let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
+        // SAFETY: `Once` keeps other threads from LLVM's registries, and the words outlive the call that reads them.
+        unsafe {
+            LLVMInitializeAMDGPUTargetInfo();
+            LLVMInitializeAMDGPUTarget();
+            LLVMInitializeAMDGPUTargetMC();
+            LLVMInitializeAMDGPUAsmPrinter();
+            LLVMInitializeAMDGPUAsmParser();
+            LLVMInitializeNVPTXTargetInfo();
+            LLVMInitializeNVPTXTarget();
+            LLVMInitializeNVPTXTargetMC();
+            LLVMInitializeNVPTXAsmPrinter();
+            llvm_sys::support::LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), c"".as_ptr());
+        }
+    });
+}

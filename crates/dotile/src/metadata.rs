@@ -1,0 +1,48 @@
+//! What a launcher needs to know of a compiled kernel.
+
+use dotile_lower::Kernel;
+use dotile_target::Target;
+use serde::Serialize;
+
+/// Written by `dotile compile --metadata`. Later versions only add fields.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// The version of this format.
+    pub version: u32,
+    pub name: String,
+    pub target: String,
+    /// Threads in a workgroup, all along x.
+    pub threads: u32,
+    /// Bytes of dynamic shared memory to launch with.
+    pub shared: u32,
+    /// The kernel's own arguments. As in Triton, two unused pointers follow them.
+    pub arguments: Vec<KernelArgument>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct KernelArgument {
+    /// Its name in the source, or else `arg0`, `arg1` and so on.
+    pub name: String,
+    /// Such as `i32`, or `*f16` for a pointer.
+    #[serde(rename = "type")]
+    pub ty: String,
+}
+
+impl Metadata {
+    pub(crate) fn new(kernel: &Kernel, target: Target) -> Self {
+        let arguments = kernel.arguments.iter().enumerate().map(|(index, (ty, location))| KernelArgument {
+            name: location.name().unwrap_or_else(|| format!("arg{index}")),
+            ty: ty.pointee().map_or_else(|| ty.to_string(), |pointee| format!("*{pointee}")),
+        });
+        Self {
+            version: 1,
+            name: kernel.name.clone(),
+            target: target.name().into(),
+            threads: kernel.threads,
+            shared: kernel.shared,
+            arguments: arguments.collect(),
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! What each kind of GPU calls its thread numbers, barriers and shuffles.
+
+use super::{Emitter, Key, MemoryFlags, Register};
+use dotile_expr::{BinaryOp, Expr, Facts, Variance};
+use dotile_ir::{OpSpec, Type, Value};
+
+/// Address spaces, which AMD and NVIDIA number alike.
+pub(crate) const GLOBAL: u32 = 1;
+pub(crate) const SHARED: u32 = 3;
+const CONSTANT: u32 = 4;
+const BUFFER_RESOURCE: u32 = 8;
+
+/// `s_waitcnt lgkmcnt(0)`, with the other counters at their greatest.
+const WAIT_FOR_LDS: i64 = 0xC07F;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    SharedMemory,
+    /// Zeros for masked-off lanes to read.
+    Zeros,
+    ProgramId(usize),
+    GridSize,
+    /// Copies from global memory straight into LDS.
+    DirectCopies,
+}
+
+impl Emitter {
+    pub const SHARED_MEMORY: &str = "global_smem";
+    pub const ZEROS: &str = "dotile_zeros";
+
+    /// The thread's number in its workgroup.
+    pub fn thread_id(&mut self) -> Expr {
+        let name =
+            if self.info.target.is_amd() { "llvm.amdgcn.workitem.id.x" } else { "llvm.nvvm.read.ptx.sreg.tid.x" };
+        let facts = Facts::between(32, 0, i64::from(self.info.threads()) - 1);
+        self.special_register(name, facts.varying(Variance { scope: 0, per_thread: true }))
+    }
+
+    pub fn program_id(&mut self, axis: usize) -> Expr {
+        self.needs.insert(Need::ProgramId(axis));
+        let amd = ["llvm.amdgcn.workgroup.id.x", "llvm.amdgcn.workgroup.id.y", "llvm.amdgcn.workgroup.id.z"];
+        let nvidia =
+            ["llvm.nvvm.read.ptx.sreg.ctaid.x", "llvm.nvvm.read.ptx.sreg.ctaid.y", "llvm.nvvm.read.ptx.sreg.ctaid.z"];
+        let name = if self.info.target.is_amd() { amd[axis] } else { nvidia[axis] };
+        self.special_register(name, Facts::between(32, 0, (i32::MAX - 1).into()))
+    }
+
+    pub fn grid_size(&mut self, axis: usize) -> Expr {
+        let name = [
+            "llvm.nvvm.read.ptx.sreg.nctaid.x",
+            "llvm.nvvm.read.ptx.sreg.nctaid.y",
+            "llvm.nvvm.read.ptx.sreg.nctaid.z",
+        ][axis];
+        let facts = Facts::between(32, 1, i32::MAX.into());
+        if !self.info.target.is_amd() {
+            return self.special_register(name, facts);
+        }
+        self.needs.insert(Need::GridSize);
+        self.special(name, facts, |emit| {
+            let hidden = emit.call("llvm.amdgcn.implicitarg.ptr", &[], emit.context.llvm_pointer_type(CONSTANT));
+            let place = emit.offset_pointer(hidden, Err(4 * axis as i32));
+            emit.load(place, emit.context.int_type(32), MemoryFlags::default())
+        })
+    }
+
+    /// The address of the workgroup's shared memory.
+    pub fn shared_memory(&mut self) -> Expr {
+        self.needs.insert(Need::SharedMemory);
+        self.global_symbol(Self::SHARED_MEMORY, SHARED, Facts::unknown(32))
+    }
+
+    /// A pointer to as many zero bytes as the widest access reads.
+    pub fn zeros(&mut self) -> Value {
+        self.needs.insert(Need::Zeros);
+        let address = self.global_symbol(Self::ZEROS, GLOBAL, Facts::unknown(64));
+        self.address(address)
+    }
+
+    /// The descriptor of a buffer of 2 GiB at `address`. Reads past it give zeros, and writes there are dropped.
+    pub fn buffer_resource(&mut self, address: Expr) -> Value {
+        self.hoisted(self.exprs.facts(address).variance.scope, Key::Resource(address), |emit| {
+            let context = emit.context;
+            // The flags select 32-bit data, which raw accesses require but otherwise ignore.
+            let (stride, records, flags) = (0, i64::from(i32::MAX) - 1, 0x27000);
+            let arguments = [
+                emit.address(address),
+                emit.number(context.int_type(16), stride),
+                emit.number(context.int_type(64), records),
+                emit.i32(flags),
+            ];
+            emit.call("llvm.amdgcn.make.buffer.rsrc", &arguments, context.llvm_pointer_type(BUFFER_RESOURCE))
+        })
+    }
+
+    /// Waits for the workgroup, and orders its accesses to shared memory and, if `global`, to global memory.
+    pub fn barrier(&mut self, global: bool) {
+        if !self.info.target.is_amd() {
+            let number = self.i32(0);
+            return self.call_void("llvm.nvvm.barrier.cta.sync.aligned.all", &[number]);
+        }
+        // A fence would also wait for the copies that are meant to stay in flight.
+        if !global && self.needs.contains(&Need::DirectCopies) {
+            let counters = self.i32(WAIT_FOR_LDS);
+            self.call_void("llvm.amdgcn.s.waitcnt", &[counters]);
+            return self.call_void("llvm.amdgcn.s.barrier", &[]);
+        }
+        self.fence("workgroup", false);
+        self.call_void("llvm.amdgcn.s.barrier", &[]);
+        self.fence("workgroup", true);
+    }
+
+    /// Orders the accesses to shared memory of the lanes of one warp.
+    pub fn warp_barrier(&mut self) {
+        if !self.info.target.is_amd() {
+            let all_lanes = self.i32(-1);
+            return self.call_void("llvm.nvvm.bar.warp.sync", &[all_lanes]);
+        }
+        self.fence("wavefront", false);
+        self.call_void("llvm.amdgcn.wave.barrier", &[]);
+        self.fence("wavefront", true);
+    }
+
+    /// What `registers` hold in the lane of this warp that `lane` names.
+    pub fn shuffle(&mut self, registers: &[Register], ty: Type, lane: Expr) -> Vec<Register> {
+        let word = self.context.int_type(32);
+        self.through_words(registers, ty, |emit, value| {
+            if emit.info.target.is_amd() {
+                let address = emit.exprs.scale(lane, 4);
+                let address = emit.integer(address);
+                return emit.call("llvm.amdgcn.ds.bpermute", &[address, value], word);
+            }
+            let arguments = [emit.i32(-1), value, emit.integer(lane), emit.i32(31)];
+            emit.call("llvm.nvvm.shfl.sync.idx.i32", &arguments, word)
+        })
+    }
+
+    /// `expr`, which is the same in every lane of an AMD wave, in a form that LLVM keeps in scalar registers.
+    pub fn wave_uniform(&mut self, expr: Expr) -> Expr {
+        let thread = self.thread_id();
+        let wave_start = self.special("wave", self.exprs.facts(thread).varying(Variance::default()), |emit| {
+            let word = emit.context.int_type(32);
+            let thread = emit.call("llvm.amdgcn.workitem.id.x", &[], word);
+            emit.call("llvm.amdgcn.readfirstlane", &[thread], word)
+        });
+        self.exprs.substitute(expr, |part| (part == thread).then_some(wave_start))
+    }
+
+    /// The lane whose number differs from this one's in `bits`.
+    pub fn lane_xor(&mut self, bits: u32) -> Expr {
+        let thread = self.thread_id();
+        let lane = self.exprs.with_constant(BinaryOp::And, thread, i64::from(self.info.target.wave_size()) - 1);
+        self.exprs.with_constant(BinaryOp::Xor, lane, bits.into())
+    }
+
+    /// Passes registers of any type through `each`, which takes and returns 32-bit words.
+    pub fn through_words(
+        &mut self,
+        registers: &[Register],
+        ty: Type,
+        mut each: impl FnMut(&mut Self, Value) -> Value,
+    ) -> Vec<Register> {
+        let (word, stored) = (self.context.int_type(32), self.stored_type(ty));
+        let bytes = stored.element_bytes();
+        let mut moved = vec![];
+        for chunk in registers.chunks((4 / bytes).max(1) as usize) {
+            let mut chunk = self.to_stored(chunk, ty);
+            let (count, full) = (chunk.len(), (4 / bytes).max(1) as usize);
+            chunk.resize(full, chunk[0]);
+            let packed = self.packed(&chunk, stored, self.words(bytes.max(4)));
+            let words = self.unpacked(packed, word, bytes.div_ceil(4) as usize).into_iter().map(|register| {
+                let value = self.scalar(register, word);
+                Register::Value(each(self, value))
+            });
+            let words: Vec<Register> = words.collect();
+            let received = self.vector(&words, word);
+            let received = self.unpacked(received, stored, full);
+            moved.extend(self.stored_as(&received[..count], ty));
+        }
+        moved
+    }
+
+    /// The type that a register has in memory: a boolean is a byte there, and a pointer an integer.
+    pub fn stored_type(&self, ty: Type) -> Type {
+        match ty.as_scalar() {
+            Some(scalar) if scalar.bits() > 1 => ty,
+            _ => self.context.int_type(8 * ty.element_bytes()),
+        }
+    }
+
+    pub fn to_stored(&mut self, registers: &[Register], ty: Type) -> Vec<Register> {
+        let stored = self.stored_type(ty);
+        let convert = |&register: &Register| {
+            if stored == ty {
+                return register;
+            }
+            let expr = self.expr(register, ty);
+            Register::Integer(self.exprs.cast_unsigned(expr, 8 * stored.element_bytes()))
+        };
+        registers.iter().map(convert).collect()
+    }
+
+    /// The registers of type `ty` that values from memory stand for.
+    pub fn stored_as(&mut self, registers: &[Register], ty: Type) -> Vec<Register> {
+        let stored = self.stored_type(ty);
+        let convert = |&register: &Register| {
+            if stored == ty {
+                return register;
+            }
+            let (expr, zero) = (self.expr(register, stored), self.exprs.constant(8, 0));
+            let is_boolean = ty.int_bits().is_some();
+            Register::Integer(if is_boolean {
+                self.exprs.compare(dotile_expr::Predicate::NotEqual, expr, zero)
+            } else {
+                expr
+            })
+        };
+        registers.iter().map(convert).collect()
+    }
+
+    /// Stops the kernel unless `condition` holds.
+    pub fn trap_unless(&mut self, condition: Expr) {
+        let failed = self.exprs.not(condition);
+        self.only_if(failed, |emit| emit.call_void("llvm.trap", &[]));
+    }
+
+    fn special_register(&mut self, intrinsic: &'static str, facts: Facts) -> Expr {
+        self.special(intrinsic, facts, |emit| emit.call(intrinsic, &[], emit.context.int_type(32)))
+    }
+
+    fn global_symbol(&mut self, name: &'static str, space: u32, facts: Facts) -> Expr {
+        self.special(name, facts, |emit| {
+            let spec = OpSpec::named("llvm.mlir.addressof").attr("global_name", emit.context.symbol(name));
+            emit.builder.value(spec.result(emit.context.llvm_pointer_type(space)))
+        })
+    }
+
+    fn special(&mut self, name: &'static str, facts: Facts, make: impl FnOnce(&mut Self) -> Value) -> Expr {
+        if let Some(&symbol) = self.specials.get(name) {
+            return symbol;
+        }
+        let value = self.at_entry(make);
+        let symbol = self.symbol(Register::Value(value), value.ty(), facts);
+        self.specials.insert(name, symbol);
+        symbol
+    }
+}

@@ -1,0 +1,202 @@
+//! One thread's values, and the vectors that instructions want them in.
+
+use super::{Emitter, GLOBAL, Key};
+use dotile_expr::Expr;
+use dotile_ir::{Attr, OpSpec, Type, Value};
+
+/// One element that a thread holds. Its type is kept by whoever holds the register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Register {
+    /// An integer, a boolean or an address, not yet computed.
+    Integer(Expr),
+    Value(Value),
+    /// An element of a value whose bits are read as a vector of the register's type.
+    Lane(Value, u32),
+}
+
+impl Emitter {
+    /// The LLVM type of a register of a TTGIR scalar, vector or tensor.
+    pub fn register_type(&self, ty: Type) -> Type {
+        match ty.element() {
+            element if element.pointee().is_some() => self.context.llvm_pointer_type(GLOBAL),
+            element if element.is_index() => self.context.int_type(64),
+            element if element.as_scalar().is_some_and(|scalar| scalar.is_fp8()) => self.context.int_type(8),
+            element => element,
+        }
+    }
+
+    pub fn bytes_of(ty: Type) -> u32 {
+        ty.element_bytes() * ty.vector_length().unwrap_or(1) as u32
+    }
+
+    /// The type in which `count` registers best travel. LLVM takes vectors of bytes apart, so those go as words.
+    pub fn carrier(&self, ty: Type, count: usize) -> Type {
+        match ty.int_bits() {
+            Some(8) => self.words(count as u32),
+            _ => ty.vector(count),
+        }
+    }
+
+    /// An integer of `bytes` up to 4, and beyond that a vector of `i32`.
+    pub fn words(&self, bytes: u32) -> Type {
+        self.context.int_type(8 * bytes.min(4)).vector(bytes.div_ceil(4) as usize)
+    }
+
+    pub fn scalar(&mut self, register: Register, ty: Type) -> Value {
+        match self.plain(register, ty) {
+            Register::Value(value) => value,
+            Register::Lane(source, lane) => {
+                self.once(Key::Lane(source, lane, ty), |emit| emit.extract(source, lane, ty))
+            }
+            Register::Integer(expr) if ty.int_bits().is_some() => self.integer(expr),
+            Register::Integer(expr) => self.address(expr),
+        }
+    }
+
+    /// The `count` registers that the bits of `value` make up.
+    pub fn unpacked(&mut self, value: Value, ty: Type, count: usize) -> Vec<Register> {
+        if count > 1 {
+            return (0..count as u32).map(|lane| Register::Lane(value, lane)).collect();
+        }
+        vec![Register::Value(self.bitcast(value, ty))]
+    }
+
+    /// The bits of `registers`, each of type `ty`, as one value of type `wanted`.
+    pub fn packed(&mut self, registers: &[Register], ty: Type, wanted: Type) -> Value {
+        if let &[only] = registers {
+            let value = self.scalar(only, ty);
+            return self.bitcast(value, wanted);
+        }
+        let registers: Vec<Register> = registers.iter().map(|&register| self.plain(register, ty)).collect();
+        if let Some((source, 0)) = run(&registers).filter(|(source, _)| source.ty() == wanted) {
+            return source;
+        }
+        self.once(Key::Packed(registers.clone(), wanted), |emit| {
+            let is_whole = |source: Value| Self::bytes_of(source.ty()) == Self::bytes_of(wanted);
+            let value = match run(&registers) {
+                Some((source, 0)) if is_whole(source) => source,
+                _ if ty.int_bits() == Some(8) && registers.len().is_multiple_of(4) => emit.packed_bytes(&registers),
+                _ => emit.gathered(&registers, ty),
+            };
+            emit.bitcast(value, wanted)
+        })
+    }
+
+    /// `packed` as a vector of the registers' own type, or as the one register.
+    pub fn vector(&mut self, registers: &[Register], ty: Type) -> Value {
+        self.packed(registers, ty, ty.vector(registers.len()))
+    }
+
+    /// The register of type `ty` with no bit set.
+    pub fn zero(&mut self, ty: Type) -> Register {
+        match ty.as_scalar() {
+            Some(scalar) if scalar.is_float() => Register::Value(self.number(ty, 0)),
+            _ => Register::Integer(self.exprs.constant(ty.int_bits().unwrap_or(64), 0)),
+        }
+    }
+
+    /// `condition ? x : y`, for a register of any type.
+    pub fn select(&mut self, condition: Expr, x: Register, y: Register, ty: Type) -> Register {
+        match self.exprs.as_constant(condition) {
+            Some(0) => y,
+            Some(_) => x,
+            None if x == y => x,
+            None if ty.as_scalar().is_some_and(|scalar| scalar.is_float()) => {
+                let operands = [self.integer(condition), self.scalar(x, ty), self.scalar(y, ty)];
+                Register::Value(self.arithmetic("llvm.select", &operands))
+            }
+            None => {
+                let (x, y) = (self.expr(x, ty), self.expr(y, ty));
+                let chosen = self.exprs.select(condition, x, y);
+                Register::Integer(self.bounded(chosen))
+            }
+        }
+    }
+
+    /// A symbol as what it stands for, so that lanes which were only moved about are found side by side again.
+    fn plain(&self, register: Register, ty: Type) -> Register {
+        let Register::Integer(expr) = register else { return register };
+        self.behind(expr).filter(|&(_, own)| own == ty).map_or(register, |(plain, _)| plain)
+    }
+
+    pub(super) fn extract(&mut self, source: Value, lane: u32, ty: Type) -> Value {
+        let (own, count) = (source.ty().element(), Self::bytes_of(source.ty()) / ty.element_bytes());
+        if ty.int_bits() == Some(8) && own.int_bits().is_some_and(|bits| bits > 8) {
+            let per_word = own.element_bytes();
+            let word = if own == source.ty() { source } else { self.extract(source, lane / per_word, own) };
+            let shift = self.number(own, (lane % per_word * 8).into());
+            let low = self.arithmetic("llvm.lshr", &[word, shift]);
+            return self.op("llvm.trunc", &[low], ty);
+        }
+        let operands = [self.bitcast(source, ty.vector(count as usize)), self.i32(lane.into())];
+        if count == 1 { operands[0] } else { self.op("llvm.extractelement", &operands, ty) }
+    }
+
+    fn packed_bytes(&mut self, bytes: &[Register]) -> Value {
+        let (byte, word) = (self.context.int_type(8), self.context.int_type(32));
+        let words = bytes.chunks(4).map(|four| match run(four) {
+            Some((source, first)) if first % 4 == 0 && source.ty() == word => Register::Value(source),
+            Some((source, first)) if first % 4 == 0 => Register::Lane(source, first / 4),
+            _ => {
+                let vector = self.gathered(four, byte);
+                Register::Value(self.bitcast(vector, word))
+            }
+        });
+        let words: Vec<Register> = words.collect();
+        self.vector(&words, word)
+    }
+
+    fn gathered(&mut self, registers: &[Register], ty: Type) -> Value {
+        let wanted = ty.vector(registers.len());
+        if let Some(constant) =
+            self.constant_behind(registers[0], ty).filter(|_| registers.iter().all(|&r| r == registers[0]))
+        {
+            return self.constant(wanted, constant.splat(wanted));
+        }
+        if let Some(shuffled) = self.shuffled(registers, ty) {
+            return shuffled;
+        }
+        registers.iter().enumerate().fold(self.poison(wanted), |vector, (place, &register)| {
+            let operands = [vector, self.scalar(register, ty), self.i32(place as i64)];
+            self.op("llvm.insertelement", &operands, wanted)
+        })
+    }
+
+    /// One `shufflevector`, if the registers are lanes of at most two vectors of one type.
+    fn shuffled(&mut self, registers: &[Register], ty: Type) -> Option<Value> {
+        let (mut sources, mut mask) = (Vec::<Value>::new(), vec![]);
+        for &register in registers {
+            let Register::Lane(source, lane) = register else { return None };
+            let length = source.ty().vector_length().filter(|_| source.ty().element() == ty)?;
+            if !sources.contains(&source) {
+                sources.push(source);
+            }
+            let side = usize::from(source != sources[0]);
+            (sources.len() <= 2 && source.ty() == sources[0].ty())
+                .then(|| mask.push((side * length) as i64 + i64::from(lane)))?;
+        }
+        let second = sources.get(1).copied().unwrap_or_else(|| self.poison(sources[0].ty()));
+        let spec =
+            OpSpec::named("llvm.shufflevector").operands(&[sources[0], second]).attr("mask", self.context.i32s(&mask));
+        Some(self.builder.value(spec.result(ty.vector(registers.len()))))
+    }
+
+    fn constant_behind(&self, register: Register, ty: Type) -> Option<Attr> {
+        match register {
+            Register::Integer(expr) => self.exprs.as_constant(expr).map(|value| Attr::int(ty, value)),
+            Register::Value(value) => {
+                value.defining_op()?.attr("value").filter(|value| self.constants.contains_key(value))
+            }
+            Register::Lane(..) => None,
+        }
+    }
+}
+
+/// The source and first lane, if the registers are consecutive lanes of one value.
+fn run(registers: &[Register]) -> Option<(Value, u32)> {
+    let &Register::Lane(source, first) = registers.first()? else { return None };
+    (first..)
+        .zip(registers)
+        .all(|(lane, &register)| register == Register::Lane(source, lane))
+        .then_some((source, first))
+}

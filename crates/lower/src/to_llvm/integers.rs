@@ -1,0 +1,244 @@
+//! Integer, boolean and pointer arithmetic. It only builds expressions; instructions come when something needs them.
+
+use super::{Lowering, Share, View, register_count};
+use crate::emit::Register;
+use dotile_expr::{BinaryOp, Expr, Exprs, Predicate};
+use dotile_ir::{Attr, Error, Kind, Op, Result};
+use rustc_hash::FxHashMap;
+
+pub(super) fn is_integer_op(kind: Kind) -> bool {
+    use Kind::*;
+    binary_op(kind).is_some()
+        || matches!(kind, AddI | SubI | CeilDivSI | CeilDivUI | FloorDivSI | AbsI | CmpI | AddPtr | IntToPtr | PtrToInt)
+        || matches!(kind, ExtSI | ExtUI | TruncI | IndexCast | IndexCastUI)
+        || matches!(kind, MulHiUI | MulSIExtended | MulUIExtended | AddUIExtended)
+}
+
+fn binary_op(kind: Kind) -> Option<BinaryOp> {
+    Some(match kind {
+        Kind::MulI => BinaryOp::Mul,
+        Kind::DivSI => BinaryOp::Div,
+        Kind::DivUI => BinaryOp::DivUnsigned,
+        Kind::RemSI => BinaryOp::Rem,
+        Kind::RemUI => BinaryOp::RemUnsigned,
+        Kind::AndI => BinaryOp::And,
+        Kind::OrI => BinaryOp::Or,
+        Kind::XOrI => BinaryOp::Xor,
+        Kind::ShLI => BinaryOp::ShiftLeft,
+        Kind::ShRSI => BinaryOp::ShiftRight,
+        Kind::ShRUI => BinaryOp::ShiftRightUnsigned,
+        Kind::MinSI => BinaryOp::Min,
+        Kind::MaxSI => BinaryOp::Max,
+        Kind::MinUI => BinaryOp::MinUnsigned,
+        Kind::MaxUI => BinaryOp::MaxUnsigned,
+        _ => return None,
+    })
+}
+
+impl Lowering<'_> {
+    pub(super) fn integer_op(&mut self, op: Op) -> Result<()> {
+        use Kind::*;
+        let kind = op.kind();
+        op.results().try_for_each(|result| register_count(result.ty()).map(drop))?;
+        let (left, mut right) = (self.exprs(op.operand(0)), self.exprs(op.operand(op.operand_count() - 1)));
+        if matches!(kind, DivSI | DivUI | RemSI | RemUI | CeilDivSI | CeilDivUI | FloorDivSI) {
+            if self.alignment.assumes_non_negative(op) {
+                self.check_non_negative(&left);
+            }
+            // A division may be undefined where the program does not reach it, so it is never hoisted.
+            for divisor in &mut right {
+                let is_safe = self.emit.exprs.facts(*divisor).min > 0;
+                *divisor = if is_safe { *divisor } else { self.emit.pinned(*divisor) };
+            }
+        }
+        let bits = self.type_of(op.result(0)).int_bits().unwrap_or(64);
+        let stride = op.result(0).ty().element().pointee().map_or(1, |pointee| pointee.element_bytes());
+        let predicate = op.attr("predicate").and_then(Attr::as_int).unwrap_or(0);
+        let never_wraps = bits < 64 && matches!(kind, AddI | SubI | MulI) && has_nsw(op);
+        let mut results = [vec![], vec![]];
+        let mut done = FxHashMap::default();
+        for (x, y) in left.into_iter().zip(right) {
+            let pair = *done.entry((x, y)).or_insert_with(|| {
+                if never_wraps {
+                    return [self.without_wrap(kind, x, y); 2];
+                }
+                let pair = match kind {
+                    AddPtr => {
+                        let elements = self.widened(y);
+                        let bytes = self.emit.exprs.scale(elements, stride.into());
+                        [self.emit.exprs.add(x, bytes); 2]
+                    }
+                    ExtSI | IndexCast if bits == 64 => [self.widened(x); 2],
+                    MulHiUI => [high_product(&mut self.emit.exprs, x, y, false); 2],
+                    MulSIExtended | MulUIExtended => {
+                        [self.emit.exprs.mul(x, y), high_product(&mut self.emit.exprs, x, y, kind == MulSIExtended)]
+                    }
+                    AddUIExtended => {
+                        let sum = self.emit.exprs.add(x, y);
+                        [sum, self.emit.exprs.compare(Predicate::LessUnsigned, sum, x)]
+                    }
+                    CmpI => [compare(&mut self.emit.exprs, predicate, x, y); 2],
+                    _ => [arithmetic(&mut self.emit.exprs, kind, x, y, bits); 2],
+                };
+                if pair[0] == pair[1] {
+                    [self.emit.bounded(pair[0]); 2]
+                } else {
+                    pair.map(|expr| self.emit.bounded(expr))
+                }
+            });
+            results.iter_mut().zip(pair).for_each(|(all, expr)| all.push(expr));
+        }
+        op.results().zip(results).for_each(|(result, exprs)| self.define_exprs(result, exprs));
+        Ok(())
+    }
+
+    /// An op that promises not to wrap is also done in 64 bits, where its parts can be taken apart in an address.
+    fn without_wrap(&mut self, kind: Kind, x: Expr, y: Expr) -> Expr {
+        let (bits, wide_x, wide_y) = (self.emit.exprs.bits(x), self.widened(x), self.widened(y));
+        let narrow = arithmetic(&mut self.emit.exprs, kind, x, y, bits);
+        let wide = arithmetic(&mut self.emit.exprs, kind, wide_x, wide_y, 64);
+        let (narrow, wide) = (self.emit.bounded(narrow), self.emit.bounded(wide));
+        self.emit.set_widened(narrow, wide);
+        narrow
+    }
+
+    fn widened(&mut self, x: Expr) -> Expr {
+        self.emit.widened(x).unwrap_or_else(|| self.emit.exprs.cast(x, 64))
+    }
+
+    /// Stops the kernel if the alignment analysis was wrong to take these for non-negative.
+    fn check_non_negative(&mut self, values: &[Expr]) {
+        let exprs = &mut self.emit.exprs;
+        let bits = exprs.bits(values[0]);
+        let (uniform, _) = exprs.partition(values[0], |_, variance| !variance.per_thread);
+        let rests = values.iter().map(|&value| {
+            let rest = exprs.sub(value, uniform);
+            exprs.facts(rest)
+        });
+        let (least, most) =
+            rests.fold((i64::MAX, i64::MIN), |(least, most), rest| (least.min(rest.min), most.max(rest.max)));
+        // Where the values lie in a short span above a uniform one, its two ends stand for all.
+        let is_short = most.checked_sub(least).is_some_and(|span| span >> (bits - 1) == 0);
+        let tested = if is_short {
+            vec![exprs.add_constant(uniform, least), exprs.add_constant(uniform, most)]
+        } else {
+            values.to_vec()
+        };
+        let zero = exprs.constant(bits, 0);
+        let signs = tested.into_iter().fold(zero, |signs, value| {
+            let signs = self.emit.exprs.binary(BinaryOp::Or, signs, value);
+            self.emit.bounded(signs)
+        });
+        let holds = self.emit.exprs.compare(Predicate::LessOrEqual, zero, signs);
+        self.emit.trap_unless(holds);
+    }
+
+    pub(super) fn select(&mut self, op: Op) -> Result<()> {
+        let (conditions, result) = (self.exprs(op.operand(0)), op.result(0));
+        let share = match (self.shares[&op.operand(1)].clone(), self.shares[&op.operand(2)].clone()) {
+            (Share::View(x), Share::View(y)) => {
+                let [base, origin] = [(x.base, y.base), (x.origin, y.origin)].map(|(x, y)| {
+                    // Choosing between distances from the start of shared memory keeps that start a pointer.
+                    let (distance, zero) = (self.emit.exprs.sub(x, y), self.emit.exprs.constant(32, 0));
+                    let chosen = self.emit.exprs.select(conditions[0], distance, zero);
+                    let sum = self.emit.exprs.add(y, chosen);
+                    self.emit.bounded(sum)
+                });
+                Share::View(View { base, origin })
+            }
+            (Share::Registers(x), Share::Registers(y)) => {
+                let ty = self.type_of(result);
+                let mut done = FxHashMap::default();
+                let choose = |((&condition, &x), &y): ((&Expr, &Register), &Register)| {
+                    *done.entry((condition, x, y)).or_insert_with(|| self.emit.select(condition, x, y, ty))
+                };
+                Share::Registers(conditions.iter().cycle().zip(&*x).zip(&*y).map(choose).collect())
+            }
+            _ => return Err(Error::invalid("chooses between values of different kinds")),
+        };
+        self.shares.insert(result, share);
+        Ok(())
+    }
+}
+
+fn has_nsw(op: Op) -> bool {
+    op.attr("overflowFlags").is_some_and(|flags| flags.to_string().contains("nsw"))
+}
+
+fn arithmetic(exprs: &mut Exprs, kind: Kind, x: Expr, y: Expr, bits: u32) -> Expr {
+    use Kind::*;
+    let zero = exprs.constant(exprs.bits(x), 0);
+    match kind {
+        AddI => exprs.add(x, y),
+        SubI => exprs.sub(x, y),
+        ExtSI | IndexCast | TruncI | IntToPtr | PtrToInt => exprs.cast(x, bits),
+        ExtUI | IndexCastUI => exprs.cast_unsigned(x, bits),
+        AbsI => {
+            let negated = exprs.scale(x, -1);
+            exprs.binary(BinaryOp::Max, x, negated)
+        }
+        CeilDivSI | CeilDivUI | FloorDivSI => {
+            let quotient = exprs.binary(if kind == CeilDivUI { BinaryOp::DivUnsigned } else { BinaryOp::Div }, x, y);
+            let exact = exprs.mul(quotient, y);
+            let mut moves = exprs.compare(Predicate::NotEqual, exact, x);
+            if kind != CeilDivUI {
+                // Truncation rounds a negative quotient up, and a positive one down.
+                let signs = exprs.binary(BinaryOp::Xor, x, y);
+                let negative = exprs.compare(Predicate::Less, signs, zero);
+                let wrong_way = if kind == FloorDivSI { negative } else { exprs.not(negative) };
+                moves = exprs.binary(BinaryOp::And, moves, wrong_way);
+            }
+            let step = exprs.cast_unsigned(moves, bits);
+            if kind == FloorDivSI { exprs.sub(quotient, step) } else { exprs.add(quotient, step) }
+        }
+        _ => binary_op(kind).map_or(x, |op| exprs.binary(op, x, y)),
+    }
+}
+
+/// `arith.cmpi`, whose predicates are eq, ne, then lt, le, gt and ge signed, and those four unsigned.
+fn compare(exprs: &mut Exprs, code: i64, x: Expr, y: Expr) -> Expr {
+    use Predicate::*;
+    let predicate = match code {
+        0 => Equal,
+        1 => NotEqual,
+        2 | 4 => Less,
+        3 | 5 => LessOrEqual,
+        6 | 8 => LessUnsigned,
+        _ => LessOrEqualUnsigned,
+    };
+    if matches!(code, 4 | 5 | 8 | 9) { exprs.compare(predicate, y, x) } else { exprs.compare(predicate, x, y) }
+}
+
+/// The upper half of the full product.
+fn high_product(exprs: &mut Exprs, x: Expr, y: Expr, signed: bool) -> Expr {
+    use BinaryOp::{And, ShiftRight, ShiftRightUnsigned};
+    let bits = exprs.bits(x);
+    if bits < 64 {
+        let [x, y] =
+            [x, y].map(|side| if signed { exprs.cast(side, 2 * bits) } else { exprs.cast_unsigned(side, 2 * bits) });
+        let product = exprs.mul(x, y);
+        let high = exprs.with_constant(ShiftRightUnsigned, product, bits.into());
+        return exprs.cast(high, bits);
+    }
+    // Long multiplication in halves.
+    let halves = |exprs: &mut Exprs, whole: Expr| {
+        [exprs.with_constant(And, whole, u32::MAX.into()), exprs.with_constant(ShiftRightUnsigned, whole, 32)]
+    };
+    let mul_add = |exprs: &mut Exprs, a: Expr, b: Expr, c: Expr| {
+        let product = exprs.mul(a, b);
+        exprs.add(product, c)
+    };
+    let ([x_low, x_high], [y_low, y_high]) = (halves(exprs, x), halves(exprs, y));
+    let lowest = exprs.mul(x_low, y_low);
+    let [_, carry] = halves(exprs, lowest);
+    let first = mul_add(exprs, x_high, y_low, carry);
+    let [first_low, first_high] = halves(exprs, first);
+    let second = mul_add(exprs, x_low, y_high, first_low);
+    let [_, second_high] = halves(exprs, second);
+    let carries = exprs.add(first_high, second_high);
+    let unsigned = mul_add(exprs, x_high, y_high, carries);
+    [(x, y), (y, x)].into_iter().filter(|_| signed).fold(unsigned, |high, (side, other)| {
+        let sign = exprs.with_constant(ShiftRight, side, 63);
+        mul_add(exprs, sign, other, high)
+    })
+}

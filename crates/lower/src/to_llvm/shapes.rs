@@ -1,0 +1,177 @@
+//! Ops that make tensors, or only give their registers other names.
+
+use super::{Lowering, register_count};
+use crate::emit::Register;
+use dotile_expr::BinaryOp;
+use dotile_ir::{Attr, Error, Kind, Op, Result, Type, Value, ops};
+use dotile_layout::{Distributed, Route, Shape};
+
+impl Lowering<'_> {
+    pub(super) fn constant(&mut self, op: Op) -> Result<()> {
+        let (result, ty) = (op.result(0), op.result(0).ty());
+        let count = register_count(ty)?;
+        let Some(value) = op.attr("value").filter(|_| op.kind() == Kind::Constant) else {
+            let zero = self.emit.zero(self.type_of(result));
+            self.define(result, vec![zero; count]);
+            return Ok(());
+        };
+        if let Some(only) = value.splat_value().or((ty == ty.element()).then_some(value)) {
+            let register = self.literal(only, ty)?;
+            self.define(result, vec![register; count]);
+            return Ok(());
+        }
+        let layout = ty.layout()?;
+        let elements = value.elements().ok_or_else(|| Error::unsupported("has a value that is no list of numbers"))?;
+        if elements.len() > MAX_LISTED_ELEMENTS {
+            return Err(Error::limit(format!(
+                "lists {} elements, over the limit of {MAX_LISTED_ELEMENTS}",
+                elements.len()
+            )));
+        }
+        // Each register is chosen from its candidates by the bits of the thread's number.
+        let moving: Vec<_> = layout.thread().into_iter().enumerate().filter(|&(_, basis)| basis != 0).collect();
+        let bases: Vec<u32> = moving.iter().map(|&(_, basis)| basis).collect();
+        let mut registers = vec![];
+        for first in layout.register_elements() {
+            let candidates =
+                (0..1 << bases.len()).map(|bits| elements[(first ^ dotile_layout::apply(&bases, bits)) as usize]);
+            let mut candidates = candidates.map(|element| self.literal(element, ty)).collect::<Result<Vec<_>>>()?;
+            for &(bit, _) in &moving {
+                let (is_clear, ty) = (self.emit.thread_bits_clear(1 << bit), self.type_of(result));
+                candidates =
+                    candidates.chunks(2).map(|pair| self.emit.select(is_clear, pair[0], pair[1], ty)).collect();
+            }
+            registers.push(candidates[0]);
+        }
+        self.define(result, registers);
+        Ok(())
+    }
+
+    fn literal(&mut self, value: Attr, ty: Type) -> Result<Register> {
+        let own = self.emit.register_type(ty);
+        let bits = match (value.as_int(), ty.scalar().is_some_and(|scalar| scalar.is_fp8())) {
+            (_, true) => value.as_float().and_then(|number| super::floats::fp8_bits(number, ty.element())),
+            (None, _) if value.as_float().is_some() => return Ok(Register::Value(self.emit.constant(own, value))),
+            (integer, _) => integer,
+        };
+        let bits = bits.ok_or_else(|| Error::unsupported(format!("has the value {value}, which is no number")))?;
+        Ok(Register::Integer(self.emit.exprs.constant(own.int_bits().unwrap_or(64), bits)))
+    }
+
+    pub(super) fn make_range(&mut self, op: Op) -> Result<()> {
+        let layout = op.result(0).ty().layout()?;
+        let (thread, start) = (self.emit.thread_term(&layout.thread()), ops::MakeRange(op).start());
+        let exprs = &mut self.emit.exprs;
+        let index = |element: u32| {
+            let index = exprs.with_constant(BinaryOp::Xor, thread, element.into());
+            exprs.add_constant(index, start)
+        };
+        let indices: Vec<_> = layout.register_elements().into_iter().map(index).collect();
+        self.define_exprs(op.result(0), indices);
+        Ok(())
+    }
+
+    pub(super) fn grid_query(&mut self, op: Op) -> Result<()> {
+        let answer = match op.kind() {
+            Kind::ProgramId => self.emit.program_id(ops::ProgramId(op).axis() as usize),
+            Kind::NumPrograms => self.emit.grid_size(ops::NumPrograms(op).axis() as usize),
+            _ => self.emit.thread_id(),
+        };
+        self.define_exprs(op.result(0), [answer]);
+        Ok(())
+    }
+
+    /// Ops of one operand whose every result register is one of the operand's.
+    pub(super) fn rearrange(&mut self, op: Op) -> Result<()> {
+        let (source, result) = (op.operand(0), op.result(0));
+        if matches!(op.kind(), Kind::Splat | Kind::Unsplat) {
+            let only = self.registers(source)[0];
+            self.define(result, vec![only; register_count(result.ty())?]);
+            return Ok(());
+        }
+        let (from, to) = (source.ty().layout()?, result.ty().layout()?);
+        let picks = match op.kind() {
+            Kind::Broadcast => renaming(&from, &to.resized(&from.shape)),
+            Kind::Trans => renaming(&from.transposed(&dims(&ops::Trans(op).order())), &to),
+            Kind::ExtractSlice => {
+                let offsets: Vec<u32> =
+                    ops::ExtractSlice(op).static_offsets().iter().map(|&offset| offset as u32).collect();
+                from.slice_registers(&to, &offsets)
+            }
+            _ => renaming(&from.reshaped(to.shape.clone()), &to),
+        };
+        let may_reorder = ops::Reshape::of(op).is_some_and(ops::Reshape::allow_reorder);
+        let picks = picks.or_else(|| in_any_order(&from, &to, 1).filter(|_| may_reorder));
+        self.pick(result, &self.registers(source), picks)
+    }
+
+    /// Ops that deal the registers of several tensors into one, or of one into two.
+    pub(super) fn regroup(&mut self, op: Op) -> Result<()> {
+        let (from, to) = (op.operand(0).ty().layout()?, op.result(0).ty().layout()?);
+        let all: Vec<Register> = op.operands().flat_map(|operand| self.registers(operand).to_vec()).collect();
+        match op.kind() {
+            Kind::Split => op.results().zip([0, 1]).try_for_each(|(result, side)| {
+                let paired = to.mapped(from.shape.clone(), |element| element << 1);
+                let elements = paired.register_elements().into_iter().map(|element| element | side);
+                self.pick(result, &all, from.registers_holding(elements).filter(|_| paired.thread() == from.thread()))
+            }),
+            Kind::Join => {
+                let mut paired = from.mapped(to.shape.clone(), |element| element << 1);
+                paired.register.push(1);
+                self.pick(op.result(0), &all, renaming(&paired, &to))
+            }
+            Kind::Cat => self.pick(op.result(0), &all, in_any_order(&from, &to, 2)),
+            _ => self.pick(op.result(0), &all, renaming(&tiled(&from, &to.shape), &to)),
+        }
+    }
+
+    pub(super) fn open_or_close(&mut self, op: Op) -> Result<()> {
+        let places = op.attr("registers").and_then(Attr::as_ints).unwrap_or_default();
+        let all: Vec<Register> = op.operands().flat_map(|operand| self.registers(operand).to_vec()).collect();
+        if op.kind() == Kind::Unpack {
+            self.define(op.result(0), places.iter().map(|&place| all[place as usize]));
+            return Ok(());
+        }
+        let mut registers = all.clone();
+        places.iter().zip(all).for_each(|(&place, register)| registers[place as usize] = register);
+        self.define(op.result(0), registers);
+        Ok(())
+    }
+
+    fn pick(&mut self, result: Value, from: &[Register], picks: Option<Vec<usize>>) -> Result<()> {
+        let why = "would have to move elements between threads; its layouts must put each where it already is";
+        self.define(result, picks.ok_or_else(|| Error::invalid(why))?.into_iter().map(|pick| from[pick]));
+        Ok(())
+    }
+}
+
+/// A constant that differs from element to element becomes a tree of selections.
+const MAX_LISTED_ELEMENTS: usize = 1 << 14;
+
+fn dims(order: &[i64]) -> Vec<usize> {
+    order.iter().map(|&dim| dim as usize).collect()
+}
+
+fn renaming(from: &Distributed, to: &Distributed) -> Option<Vec<usize>> {
+    if let Route::Rename(picks) = from.route_to(to) { Some(picks) } else { None }
+}
+
+/// The layout of copies of `part` that fill `shape`, with their registers one after another in row-major order.
+fn tiled(part: &Distributed, shape: &Shape) -> Distributed {
+    let mut whole = part.resized(shape);
+    for dim in (0..shape.rank()).rev() {
+        let (own, all) = (part.shape.extents()[dim].ilog2(), shape.extents()[dim].ilog2());
+        whole.register.extend((own..all).map(|bit| shape.along(dim, 1 << bit)));
+    }
+    whole
+}
+
+/// Gives `to` the distinct registers of `operands` tensors in turn, if the same threads hold copies in both layouts.
+fn in_any_order(from: &Distributed, to: &Distributed, operands: usize) -> Option<Vec<usize>> {
+    let ((from_copies, from_threads), (to_copies, to_threads)) = (from.copy_bits(), to.copy_bits());
+    let distinct: Vec<usize> =
+        (0..from.registers() * operands).filter(|&register| register as u32 & from_copies == 0).collect();
+    let firsts: Vec<usize> = (0..to.registers()).filter(|&register| register as u32 & to_copies == 0).collect();
+    let pick = |register: usize| Some(distinct[firsts.binary_search(&(register & !to_copies as usize)).ok()?]);
+    (from_threads == to_threads && distinct.len() == firsts.len()).then(|| (0..to.registers()).map(pick).collect())?
+}

@@ -1,0 +1,200 @@
+//! Buffers in shared memory: views of them, loads and stores.
+
+use super::{Lowering, Share, View};
+use crate::emit::{MemoryFlags, Register};
+use crate::shared_plan::{plain_access, transposed_read};
+use dotile_expr::{BinaryOp, Expr};
+use dotile_ir::{Error, Kind, Op, Result, Type, Value, ops};
+use dotile_layout::{Padding, SharedAccess, Span};
+
+/// Turns the offsets of one thread's accesses into addresses.
+pub(super) struct Addresses<'a> {
+    base: Expr,
+    /// In bytes, before padding.
+    thread: Expr,
+    bytes: u32,
+    padding: &'a [Padding],
+}
+
+impl Lowering<'_> {
+    /// The start of the shared memory that was set aside for `op`.
+    pub(super) fn allocated(&mut self, op: Op) -> Result<View> {
+        let buffer =
+            self.lds.buffer(op).ok_or_else(|| Error::new(dotile_ir::Fault::Internal, "has no shared memory"))?;
+        let start = self.emit.shared_memory();
+        Ok(View {
+            base: self.emit.exprs.add_constant(start, buffer.offset.into()),
+            origin: self.emit.exprs.constant(32, 0),
+        })
+    }
+
+    pub(super) fn local_alloc(&mut self, op: Op) -> Result<()> {
+        let view = self.allocated(op)?;
+        self.shares.insert(op.result(0), Share::View(view));
+        ops::LocalAlloc(op).src().map_or(Ok(()), |source| self.write_view(source, op.result(0)))
+    }
+
+    pub(super) fn view_of_view(&mut self, op: Op) -> Result<()> {
+        let (source, result) = (op.operand(0).ty(), op.result(0).ty());
+        let (View { mut base, mut origin }, bytes) = (self.view(op.operand(0)), source.element_bytes());
+        match op.kind() {
+            Kind::MemDescIndex if source.shape()[0] > 1 => {
+                let index = self.expr(op.operand(1));
+                base = self.nth_buffer(base, index, source)?;
+            }
+            Kind::MemDescSubslice => {
+                let (buffer, offsets) = (source.shared_layout()?, ops::MemDescSubslice(op).offsets());
+                let (leading, own) = offsets.split_at(offsets.len() - buffer.shape.rank());
+                if let Some(&first) = leading.first() {
+                    let index = self.emit.exprs.constant(32, first);
+                    base = self.nth_buffer(base, index, source)?;
+                }
+                let corner = buffer.shape.element(&own.iter().map(|&offset| offset as u32).collect::<Vec<_>>());
+                origin = self.emit.exprs.with_constant(BinaryOp::Xor, origin, buffer.offset_of(corner).into());
+            }
+            Kind::MemDescReinterpret => {
+                let start = self.emit.exprs.scale(origin, bytes.into());
+                let start = self.padded(start, bytes, &source.shared_layout()?.padding);
+                (base, origin) = (self.emit.exprs.add(base, start), self.emit.exprs.constant(32, 0));
+            }
+            _ => {}
+        }
+        result.shared_layout()?;
+        let view = View { base: self.emit.bounded(base), origin: self.emit.bounded(origin) };
+        self.shares.insert(op.result(0), Share::View(view));
+        Ok(())
+    }
+
+    /// The address of one entry along the first dimension of `ring`.
+    fn nth_buffer(&mut self, base: Expr, index: Expr, ring: Type) -> Result<Expr> {
+        let (layout, bytes) = (ring.shared_layout()?, ring.element_bytes());
+        let elements: i64 = ring
+            .as_memdesc()
+            .map_or(1, |view| view.alloc_shape[view.alloc_shape.len() + 1 - view.shape.len()..].iter().product());
+        let distance = if layout.padding.iter().all(|pair| i64::from(pair.interval) <= elements) {
+            self.emit.exprs.scale(index, layout.padded(elements as u64) as i64 * i64::from(bytes))
+        } else {
+            let plain = self.emit.exprs.scale(index, elements * i64::from(bytes));
+            self.padded(plain, bytes, &layout.padding)
+        };
+        Ok(self.emit.exprs.add(base, distance))
+    }
+
+    pub(super) fn local_load(&mut self, op: Op) -> Result<()> {
+        let (source, result) = (op.operand(0), op.result(0));
+        let (ty, buffer) = (self.type_of(result), source.ty().shared_layout()?);
+        let transposed = transposed_read(result.ty(), source.ty(), self.emit.info.target)?;
+        let access = transposed.clone().map_or_else(|| plain_access(result.ty(), source.ty()), Ok)?;
+        let addresses = self.addresses(self.view(source), &access.thread, result.ty().element_bytes(), &buffer.padding);
+        let mut registers = vec![None; 1 << access.register.len()];
+        for (offset, group) in access.accesses() {
+            let loaded = match transposed {
+                Some(_) => self.read_transposed(&addresses, offset, ty),
+                None => self.read(&addresses, offset, ty, group.len()),
+            };
+            group.into_iter().zip(loaded).for_each(|(register, loaded)| registers[register] = Some(loaded));
+        }
+        self.define(result, with_copies(&access, &registers));
+        Ok(())
+    }
+
+    pub(super) fn write_view(&mut self, source: Value, destination: Value) -> Result<()> {
+        self.write_registers(&self.registers(source), source.ty(), destination)
+    }
+
+    /// Threads that hold copies all write them, which is cheaper than a branch.
+    pub(super) fn write_registers(&mut self, registers: &[Register], tensor: Type, destination: Value) -> Result<()> {
+        let (access, buffer) = (plain_access(tensor, destination.ty())?, destination.ty().shared_layout()?);
+        let addresses = self.addresses(self.view(destination), &access.thread, tensor.element_bytes(), &buffer.padding);
+        for (offset, group) in access.accesses() {
+            let (pointer, value) =
+                self.prepare_write(&addresses, offset, &group, registers, self.emit.register_type(tensor));
+            self.emit.store(pointer, value, MemoryFlags::default());
+        }
+        Ok(())
+    }
+
+    /// `thread` has the offset, in elements of `bytes` each, that each bit of the thread's number contributes.
+    pub(super) fn addresses<'a>(
+        &mut self,
+        view: View,
+        thread: &[u32],
+        bytes: u32,
+        padding: &'a [Padding],
+    ) -> Addresses<'a> {
+        let thread = self.emit.thread_term(&thread.iter().map(|offset| offset * bytes).collect::<Vec<_>>());
+        let origin = self.emit.exprs.scale(view.origin, bytes.into());
+        Addresses { base: view.base, thread: self.emit.exprs.binary(BinaryOp::Xor, thread, origin), bytes, padding }
+    }
+
+    /// The address of the access that thread 0 makes at `offset`.
+    pub(super) fn address_at(&mut self, addresses: &Addresses, offset: u32) -> Expr {
+        let Addresses { base, thread, bytes, padding } = *addresses;
+        // The constant that the origin added has no bit in common with the rest, so it can join the XOR again.
+        let (moving, corner) = self.emit.exprs.split_constant(thread);
+        let is_disjoint = self.emit.exprs.facts(moving).ones & corner as u64 == 0;
+        let (moving, corner) = if is_disjoint { (moving, corner) } else { (thread, 0) };
+        let flips = corner ^ i64::from(offset * bytes);
+        let added = flips & !(self.emit.exprs.facts(moving).ones as i64);
+        let parts =
+            [self.emit.exprs.with_constant(BinaryOp::Xor, moving, flips ^ added), self.emit.exprs.constant(32, added)];
+        // Padding distributes over parts with no bit in common.
+        parts.into_iter().fold(base, |address, part| {
+            let padded = self.padded(part, bytes, padding);
+            self.emit.exprs.add(address, padded)
+        })
+    }
+
+    fn padded(&mut self, byte_offset: Expr, bytes: u32, padding: &[Padding]) -> Expr {
+        let exprs = &mut self.emit.exprs;
+        padding.iter().fold(byte_offset, |total, pair| {
+            let intervals =
+                exprs.with_constant(BinaryOp::ShiftRightUnsigned, byte_offset, (pair.interval * bytes).ilog2().into());
+            let skipped = exprs.scale(intervals, (pair.padding * bytes).into());
+            exprs.add(total, skipped)
+        })
+    }
+
+    pub(super) fn read(&mut self, addresses: &Addresses, offset: u32, ty: Type, count: usize) -> Vec<Register> {
+        let (stored, address) = (self.emit.stored_type(ty), self.address_at(addresses, offset));
+        let pointer = self.emit.address(address);
+        let value = self.emit.load(pointer, self.emit.carrier(stored, count), MemoryFlags::default());
+        let loaded = self.emit.unpacked(value, stored, count);
+        self.emit.stored_as(&loaded, ty)
+    }
+
+    /// The pointer and the value for storing the `group` of `registers`.
+    pub(super) fn prepare_write(
+        &mut self,
+        addresses: &Addresses,
+        offset: u32,
+        group: &[usize],
+        registers: &[Register],
+        ty: Type,
+    ) -> (Value, Value) {
+        let (stored, address) = (self.emit.stored_type(ty), self.address_at(addresses, offset));
+        let picked = self.emit.to_stored(&group.iter().map(|&register| registers[register]).collect::<Vec<_>>(), ty);
+        (self.emit.address(address), self.emit.packed(&picked, stored, self.emit.carrier(stored, group.len())))
+    }
+
+    fn read_transposed(&mut self, addresses: &Addresses, offset: u32, ty: Type) -> Vec<Register> {
+        let (stored, address) = (self.emit.stored_type(ty), self.address_at(addresses, offset));
+        let count = 8 / addresses.bytes as usize;
+        let intrinsic = if count == 4 { "llvm.amdgcn.ds.read.tr16.b64" } else { "llvm.amdgcn.ds.read.tr8.b64" };
+        let pointer = self.emit.address(address);
+        let value = self.emit.call(intrinsic, &[pointer], self.emit.carrier(stored, count));
+        let loaded = self.emit.unpacked(value, stored, count);
+        self.emit.stored_as(&loaded, ty)
+    }
+}
+
+/// Fills in the registers that only copy others, and so were not read.
+pub(super) fn with_copies(access: &SharedAccess, read: &[Option<Register>]) -> Vec<Register> {
+    let mut seen = Span::default();
+    let copies = access
+        .register
+        .iter()
+        .enumerate()
+        .fold(0, |bits, (bit, &offset)| bits | usize::from(!seen.push(offset)) << bit);
+    (0..read.len()).filter_map(|register| read[register & !copies]).collect()
+}

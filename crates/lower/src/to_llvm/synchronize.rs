@@ -1,0 +1,43 @@
+//! Barriers, hints to the scheduler, and assertions.
+
+use super::Lowering;
+use dotile_expr::BinaryOp;
+use dotile_ir::{Error, Kind, Op, Result, ops};
+
+impl Lowering<'_> {
+    pub(super) fn synchronize(&mut self, op: Op) -> Result<()> {
+        let target = self.emit.info.target;
+        match op.kind() {
+            Kind::Barrier if op.attr(crate::analysis::WITHIN_WARP).is_some() => self.emit.warp_barrier(),
+            Kind::Barrier => self.emit.barrier(!matches!(ops::Barrier(op).spaces().as_str(), "local" | "none")),
+            Kind::GpuBarrier => self.emit.barrier(true),
+            Kind::SBarrier => self.emit.barrier(false),
+            Kind::Assert => {
+                let always = self.emit.exprs.boolean(true);
+                let holds = self.exprs(op.operand(0)).into_iter().fold(always, |all, one| {
+                    let all = self.emit.exprs.binary(BinaryOp::And, all, one);
+                    self.emit.bounded(all)
+                });
+                self.emit.trap_unless(holds);
+            }
+            Kind::CondBarrier if !target.is_amd() => {
+                return Err(Error::unsupported(format!("needs AMD's barrier, which counts waves; {target} lacks it")));
+            }
+            Kind::CondBarrier => {
+                let condition = self.expr(op.operand(0));
+                self.emit.only_if(condition, |emit| emit.barrier(false));
+            }
+            // ptxas takes no such hints.
+            _ if !target.is_amd() => {}
+            Kind::SetPrio => {
+                let priority = self.emit.number(self.emit.context.int_type(16), ops::SetPrio(op).priority() & 3);
+                self.emit.call_void("llvm.amdgcn.s.setprio", &[priority]);
+            }
+            _ => {
+                let mask = self.emit.i32(ops::SchedBarrier(op).mask() & 0x7FF);
+                self.emit.call_void("llvm.amdgcn.sched.barrier", &[mask]);
+            }
+        }
+        Ok(())
+    }
+}
