@@ -17,6 +17,7 @@ pub use llvm_sys::{
 use crate::{Error, Location};
 
 const MAX_NESTING: i32 = 256;
+const MAX_VECTOR_LENGTH: u64 = 1 << 14;
 
 /// Calls LLVM's C API.
 macro_rules! ffi {
@@ -52,16 +53,19 @@ fn abridge(message: &str) -> String {
     message.lines().take(4).map(|line| line.chars().take(200).collect::<String>()).collect::<Vec<_>>().join("\n")
 }
 
-/// LLVM's parser recurses once for each bracket.
-fn check_nesting(source: &str, name: &str) -> Result<(), Error> {
+/// LLVM's parser recurses once for each bracket, and allocates each element of a vector constant.
+fn check_limits(source: &str, name: &str) -> Result<(), Error> {
     let (mut depth, mut line, mut skip_until) = (0, 1, None);
-    for byte in source.bytes() {
+    for (position, byte) in source.bytes().enumerate() {
         line += usize::from(byte == b'\n');
         match (skip_until, byte) {
             (Some(b'\n'), b'\r') => skip_until = None,
             (Some(end), _) => skip_until = skip_until.filter(|_| byte != end),
             (None, b'"') => skip_until = Some(b'"'),
             (None, b';') => skip_until = Some(b'\n'),
+            (None, b'<') if vector_length(&source[position + 1..]) > MAX_VECTOR_LENGTH => {
+                return Err(Error::Limit(format!("{name}:{line}: a vector has over {MAX_VECTOR_LENGTH} elements")));
+            }
             (None, b'(' | b'[' | b'{' | b'<') => depth += 1,
             (None, b')' | b']' | b'}' | b'>') => depth = (depth - 1).max(0),
             _ => {}
@@ -71,6 +75,11 @@ fn check_nesting(source: &str, name: &str) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+fn vector_length(after_bracket: &str) -> u64 {
+    let digits = after_bracket.trim_start().chars().map_while(|c| c.to_digit(10));
+    digits.fold(0, |length: u64, digit| length.saturating_mul(10).saturating_add(digit.into()))
 }
 
 pub struct Module {
@@ -88,7 +97,7 @@ impl Drop for Module {
 impl Module {
     pub fn parse(source: &str, name: &str) -> Result<Module, Error> {
         let source = source.strip_prefix('\u{feff}').unwrap_or(source);
-        check_nesting(source, name)?;
+        check_limits(source, name)?;
         // The parser verifies a module that has debug information itself, and aborts the process if it is broken.
         // Without the flag that announces the information, it leaves verifying to us.
         const FLAG: &str = "Debug Info Version";

@@ -151,7 +151,13 @@ impl Decoder<'_> {
     }
 
     /// Rounds towards zero and saturates. A NaN gives 0.
-    pub fn to_integers(&mut self, value: &[Operand], from: Format, bits: u32, is_signed: bool) -> Result<Operands> {
+    pub fn floats_to_integers(
+        &mut self,
+        value: &[Operand],
+        from: Format,
+        bits: u32,
+        is_signed: bool,
+    ) -> Result<Operands> {
         if bits > 64 {
             return Err(too_wide("a floating-point conversion", bits));
         }
@@ -163,7 +169,13 @@ impl Decoder<'_> {
         }))
     }
 
-    pub fn to_floats(&mut self, value: &[Operand], bits: u32, to: Format, is_signed: bool) -> Result<Operands> {
+    pub fn integers_to_floats(
+        &mut self,
+        value: &[Operand],
+        bits: u32,
+        to: Format,
+        is_signed: bool,
+    ) -> Result<Operands> {
         if bits > 64 {
             return Err(too_wide("a floating-point conversion", bits));
         }

@@ -24,7 +24,7 @@ impl<'m> Decoder<'m> {
             "ptrmask" => self.code.each2(&inputs[0], &inputs[1], |pointer, mask| pointer & mask),
             "fshl" | "fshr" => self.funnel_shift(name == "fshl", self.bits(call.result)?, inputs)?,
             "scmp" | "ucmp" => self.three_way_compare(name == "scmp", call)?,
-            "fptosi.sat" | "fptoui.sat" => self.to_integers(
+            "fptosi.sat" | "fptoui.sat" => self.floats_to_integers(
                 &inputs[0],
                 self.format(call.types[0])?,
                 self.bits(call.result)?,

@@ -178,12 +178,18 @@ impl<'m> Decoder<'m> {
             LLVMFPTrunc | LLVMFPExt => {
                 Ok(self.convert_floats(&inputs[0], self.format(sources[0].ty())?, self.format(op.ty())?))
             }
-            LLVMFPToSI | LLVMFPToUI => {
-                self.to_integers(&inputs[0], self.format(sources[0].ty())?, self.bits(op.ty())?, opcode == LLVMFPToSI)
-            }
-            LLVMSIToFP | LLVMUIToFP => {
-                self.to_floats(&inputs[0], self.bits(sources[0].ty())?, self.format(op.ty())?, opcode == LLVMSIToFP)
-            }
+            LLVMFPToSI | LLVMFPToUI => self.floats_to_integers(
+                &inputs[0],
+                self.format(sources[0].ty())?,
+                self.bits(op.ty())?,
+                opcode == LLVMFPToSI,
+            ),
+            LLVMSIToFP | LLVMUIToFP => self.integers_to_floats(
+                &inputs[0],
+                self.bits(sources[0].ty())?,
+                self.format(op.ty())?,
+                opcode == LLVMSIToFP,
+            ),
             LLVMBitCast => Ok(self.repack(&inputs[0], &self.widths(sources[0].ty())?, &self.widths(op.ty())?)),
             LLVMAddrSpaceCast => self.cast_address_space(&inputs[0], sources[0].ty(), op.ty()),
             LLVMFreeze => Ok(inputs[0].clone()),

@@ -23,7 +23,7 @@ fn dpp_sources(control: usize) -> Result<Sources> {
         0..=0xff => &|lane| Some(quad_source(control, lane)),
         0x101..=0x10f => &|lane| (lane % 16 + count < 16).then_some(lane + count),
         0x111..=0x11f => &|lane| (lane % 16 >= count).then(|| lane - count),
-        0x121..=0x12f => &|lane| Some(lane & !15 | (lane + 16 - count) % 16),
+        0x121..=0x12f => &|lane| Some((lane & !15) | ((lane + 16 - count) % 16)),
         0x130 => &|lane| (lane < 63).then_some(lane + 1),
         0x134 => &|lane| Some((lane + 1) % 64),
         0x138 => &|lane| lane.checked_sub(1),
