@@ -78,6 +78,10 @@ fn stage_long_operands(mut conversions: Vec<ops::ConvertLayout>, target: Target)
         let plain = Encoding::Swizzled(Swizzled { vec: 1, per_phase: 1, max_phase: 1, order });
         let view = MemDescType::new(&ty.shape(), ty.element(), &plain, false).ty();
         let buffer = builder.value(ops::LocalAlloc::spec(Some(conversion.src())).result(view));
+        // Read after both buffers are filled: all that is read before a barrier stays in registers across it.
+        builder.set_before(
+            conversion.result().only_user().filter(|&user| conversion.0.is_before(user)).unwrap_or(conversion.0),
+        );
         let loaded = builder.value(ops::LocalLoad::spec(buffer, None).result(ty));
         builder.replace(conversion.0, &[loaded]);
     }

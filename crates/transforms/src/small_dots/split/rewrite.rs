@@ -107,14 +107,16 @@ impl Form {
 
     fn regroup(&self, builder: &mut Builder, mut tensor: Value) -> Value {
         for (order, layout) in &self.steps {
+            let ty = tensor_type(tensor.ty().element(), layout);
             let spec = match order {
                 Some(order) => {
                     let order: Vec<i64> = order.iter().map(|&dim| dim as i64).collect();
                     ops::Trans::spec(tensor).attr("order", builder.context().i32s(&order))
                 }
+                None if ty == tensor.ty() => continue,
                 None => ops::Reshape::spec(tensor),
             };
-            tensor = builder.value(spec.result(tensor_type(tensor.ty().element(), layout)));
+            tensor = builder.value(spec.result(ty));
         }
         convert(builder, tensor, tensor.ty().with_encoding(&self.operand))
     }
