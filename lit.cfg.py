@@ -1,6 +1,7 @@
 """Runs the tests under test/ with the binaries in $DOTILE_BIN, or else in target/release."""
 
 import os
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -20,3 +21,4 @@ config.test_source_root = str(root)
 config.test_exec_root = str(root / "target" / "lit")
 config.environment["PATH"] = os.pathsep.join([str(binaries), str(llvm), config.environment["PATH"]])
 config.substitutions.append(("%examples", str(root / "examples")))
+config.substitutions.append(("%python", sys.executable))

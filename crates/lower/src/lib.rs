@@ -18,4 +18,4 @@ pub use to_llvm::{Kernel, LOWER_TO_LLVM, is_kernel, lower_to_llvm};
 use dotile_ir::PassInfo;
 
 /// This crate's passes, in the order in which `--help` lists them.
-pub static PASSES: &[&PassInfo] = &[&LOWER_DOT_TO_FMA, &LOWER_DOT_TO_MFMA, &LOWER_TO_LLVM];
+pub static PASSES: &[&PassInfo] = &[&LOWER_DOT_TO_FMA, &LOWER_DOT_TO_MFMA, &analysis::INSERT_BARRIERS, &LOWER_TO_LLVM];

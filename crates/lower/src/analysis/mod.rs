@@ -2,6 +2,7 @@
 
 mod barriers;
 mod lds;
+mod pass;
 mod views;
 
 use dotile_analysis::{dataflow, program};
@@ -9,3 +10,4 @@ use dotile_analysis::{dataflow, program};
 pub use barriers::{WITHIN_WARP, insert_barriers};
 pub use dotile_analysis::{AccessPlan, Alignment, GlobalAccess, WidthLimit};
 pub use lds::{LdsBuffer, LdsPlan};
+pub use pass::INSERT_BARRIERS;
