@@ -1,0 +1,171 @@
+//! Compiles random kernels, with refinement on and off, and compares what they compute with a plain matmul.
+
+mod dice;
+mod global;
+mod kernel;
+mod layouts;
+mod moves;
+mod pipeline;
+mod problem;
+mod text;
+
+use clap::Parser;
+use dice::Dice;
+use dotile::run::{Launch, simulate};
+use problem::Problem;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+#[derive(Parser)]
+struct Arguments {
+    /// The first seed. Each seed is one kernel.
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// How many kernels to check, discarded ones aside. By default, as many of 1000 as a minute allows.
+    #[arg(long)]
+    cases: Option<u64>,
+    /// Threads; by default, one for each core.
+    #[arg(long)]
+    jobs: Option<usize>,
+    /// Also generate machine code for every kernel whose seed is a multiple of this.
+    #[arg(long, default_value_t = 8)]
+    assemble_every: u64,
+    /// Write each failure into this folder instead of printing it.
+    #[arg(long)]
+    failures: Option<PathBuf>,
+    /// Print the first seed's kernel as a lit test, and stop.
+    #[arg(long)]
+    print: bool,
+    /// What `cargo test` passes to every test. A filter that does not name this one skips it.
+    #[arg(hide = true, allow_hyphen_values = true)]
+    forwarded: Vec<String>,
+}
+
+struct Case {
+    seed: u64,
+    kernel: String,
+    launch: String,
+}
+
+enum Verdict {
+    Right,
+    TooManyRegisters,
+    TooMuchSharedMemory,
+    Wrong(String),
+}
+
+impl Case {
+    fn new(seed: u64) -> Option<Self> {
+        let mut dice = Dice::new(seed);
+        let problem = Problem::random(&mut dice);
+        Some(Self { seed, kernel: kernel::generate(&problem, &mut dice)?, launch: problem.launch() })
+    }
+
+    fn judge(&self, assembles: bool) -> Verdict {
+        let attempt =
+            |refine| self.run(refine, assembles && refine).map_err(|why| format!("with refine = {refine}: {why}"));
+        match std::panic::catch_unwind(|| attempt(false)).unwrap_or_else(|_| Err("a panic".into())) {
+            Err(why) if why.contains("bytes of shared memory") => Verdict::TooMuchSharedMemory,
+            Err(why) => Verdict::Wrong(why),
+            Ok(()) => match std::panic::catch_unwind(|| attempt(true)).unwrap_or_else(|_| Err("a panic".into())) {
+                Ok(()) => Verdict::Right,
+                Err(why) => Verdict::Wrong(why),
+            },
+        }
+    }
+
+    fn run(&self, refine: bool, assembles: bool) -> Result<(), Box<dyn std::error::Error>> {
+        let mut options = dotile::Options::default();
+        options.refine = refine;
+        let program = dotile::compile_to_run("kernel.ttgir", &self.kernel, &options)?;
+        let outcome = simulate(&program, Launch::from_json(&self.launch, Path::new("."))?, &Default::default())?;
+        if let Some(mismatch) = outcome.mismatches.first() {
+            return Err(mismatch.to_string().into());
+        }
+        if assembles {
+            dotile::compile("kernel.ttgir", &self.kernel, dotile::Emit::Asm, &options)?;
+        }
+        Ok(())
+    }
+
+    fn lit_test(&self, why: &str) -> String {
+        let Self { seed, kernel, launch } = self;
+        let why: String = why.lines().map(|line| format!("// {line}\n")).collect();
+        let run = "// RUN: dotile run %t/kernel.ttgir --launch %t/launch.json";
+        format!(
+            "// The random kernel of seed {seed}.\n{why}// RUN: split-file %s %t\n{run} --no-refine\n{run}\n\n\
+             //--- launch.json\n{launch}\n\n//--- kernel.ttgir\n{kernel}"
+        )
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    seeds: AtomicU64,
+    right: AtomicU64,
+    wrong: AtomicU64,
+    too_many_registers: AtomicU64,
+    too_much_shared_memory: AtomicU64,
+}
+
+fn check(seed: u64, arguments: &Arguments, tally: &Tally) {
+    let case = Case::new(seed);
+    let assembles = seed.is_multiple_of(arguments.assemble_every);
+    let counter = match case.as_ref().map_or(Verdict::TooManyRegisters, |case| case.judge(assembles)) {
+        Verdict::Right => &tally.right,
+        Verdict::TooManyRegisters => &tally.too_many_registers,
+        Verdict::TooMuchSharedMemory => &tally.too_much_shared_memory,
+        Verdict::Wrong(why) => {
+            let test = case.map(|case| case.lit_test(&why)).unwrap_or_default();
+            match &arguments.failures {
+                Some(folder) => {
+                    println!("seed {seed} fails {}", why.lines().next().unwrap_or_default());
+                    let written = std::fs::create_dir_all(folder)
+                        .and_then(|()| std::fs::write(folder.join(format!("{seed}.mlir")), test));
+                    written.expect("the folder for failures can be written");
+                }
+                None => println!("{test}"),
+            }
+            &tally.wrong
+        }
+    };
+    counter.fetch_add(1, Relaxed);
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    if arguments
+        .forwarded
+        .first()
+        .is_some_and(|first| first == "--list" || !(first.starts_with('-') || "random".contains(first)))
+    {
+        return ExitCode::SUCCESS;
+    }
+    if arguments.print {
+        let case = Case::new(arguments.seed);
+        print!("{}", case.map_or("// This seed's kernel is discarded.\n".into(), |case| case.lit_test("")));
+        return ExitCode::SUCCESS;
+    }
+    let (tally, start) = (Tally::default(), Instant::now());
+    let has_time = || arguments.cases.is_some() || start.elapsed() < Duration::from_secs(60);
+    let work = || {
+        while tally.right.load(Relaxed) + tally.wrong.load(Relaxed) < arguments.cases.unwrap_or(1000) && has_time() {
+            check(arguments.seed + tally.seeds.fetch_add(1, Relaxed), &arguments, &tally);
+        }
+    };
+    let jobs = arguments.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    // LLVM recurses deeply, so each thread gets the stack that a main thread has.
+    let thread = || std::thread::Builder::new().stack_size(8 << 20);
+    std::thread::scope(|scope| {
+        (0..jobs).for_each(|_| _ = thread().spawn_scoped(scope, work).expect("a thread starts"))
+    });
+    let Tally { seeds, right, wrong, too_many_registers, too_much_shared_memory } = tally;
+    println!(
+        "{seeds:?} seeds from {}: {right:?} right, {wrong:?} wrong; discarded {too_many_registers:?} for their registers \
+         and {too_much_shared_memory:?} for their shared memory",
+        arguments.seed
+    );
+    if wrong.into_inner() == 0 && right.into_inner() > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

@@ -1,0 +1,127 @@
+//! Ways to move a tensor between layouts that leave its elements as they are.
+
+use crate::kernel::Kernel;
+use crate::layouts::{self, distributed, shape_of};
+use crate::text::{Shaped, Value};
+use dotile_layout::{Blocked, Encoding, Swizzled};
+
+/// The permutation that swaps the last two of `rank` dimensions.
+pub fn swapping(rank: usize) -> Vec<usize> {
+    (0..rank - 2).chain([rank - 1, rank - 2]).collect()
+}
+
+fn permuted<T: Copy>(items: &[T], order: &[usize]) -> Vec<T> {
+    order.iter().map(|&dim| items[dim]).collect()
+}
+
+/// Whether the tensor or view can be cut in two along `dim`.
+pub fn can_halve(parts: &Shaped, dim: usize) -> bool {
+    if parts.shape[dim] < 2 {
+        return false;
+    }
+    let half = parts.with_extent(dim, parts.shape[dim] / 2).shape;
+    if let Some(whole) = &parts.whole {
+        return parts.layout.shared(&shape_of(whole)).is_ok_and(|layout| layout.can_cut_to(&half));
+    }
+    let (whole, part) = (distributed(&parts.layout, &parts.shape), distributed(&parts.layout, &half));
+    whole.slice_registers(&part, &vec![0; half.len()]).is_some()
+}
+
+impl Kernel<'_> {
+    pub fn halves(&mut self, value: &Value, dim: usize) -> [Value; 2] {
+        let half = value.parts().shape[dim] / 2;
+        [0, half].map(|offset| self.text.slice(value, dim, offset, half))
+    }
+
+    /// Now and then, a dimension along which all of `parts` can be cut in two.
+    fn maybe_cut(&mut self, parts: &[&Shaped]) -> Option<usize> {
+        let dim = self.dice.below(parts[0].shape.len());
+        (self.dice.one_in(2) && parts.iter().all(|parts| can_halve(parts, dim))).then_some(dim)
+    }
+
+    pub fn transpose(&mut self, value: &Value) -> Value {
+        let Shaped { shape, layout, whole, element } = value.parts().clone();
+        let swap = swapping(shape.len());
+        let layout = match layout {
+            Encoding::Blocked(blocked) => Encoding::Blocked(Blocked {
+                size_per_thread: permuted(&blocked.size_per_thread, &swap),
+                threads_per_warp: permuted(&blocked.threads_per_warp, &swap),
+                warps_per_cta: permuted(&blocked.warps_per_cta, &swap),
+                order: permuted(&swap, &blocked.order),
+            }),
+            Encoding::Swizzled(swizzled) => {
+                Encoding::Swizzled(Swizzled { order: permuted(&swap, &swizzled.order), ..swizzled })
+            }
+            _ => unreachable!("only blocked and swizzled layouts are transposed"),
+        };
+        let name = if whole.is_some() { "ttg.memdesc_trans" } else { "tt.trans" };
+        let to = Shaped {
+            shape: permuted(&shape, &swap),
+            whole: whole.map(|whole| permuted(&whole, &swap)),
+            layout,
+            element,
+        };
+        let order = swap.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+        self.text.unary(name, value, &format!(" {{order = array<i32: {order}>}}"), to)
+    }
+
+    pub fn allocate(&mut self, buffer: Shaped) -> Value {
+        self.text.op("ttg.local_alloc : () ->", buffer)
+    }
+
+    pub fn write(&mut self, value: &Value, view: &Value) {
+        let pairs = match self.maybe_cut(&[value.parts(), view.parts()]) {
+            Some(dim) => self.halves(value, dim).into_iter().zip(self.halves(view, dim)).collect(),
+            None => vec![(value.clone(), view.clone())],
+        };
+        for (value, view) in self.dice.shuffled(pairs) {
+            self.text.line(format!("ttg.local_store {value}, {view} : {} -> {}", value.ty, view.ty));
+        }
+    }
+
+    pub fn read(&mut self, view: &Value, layout: &Encoding) -> Value {
+        let result = view.parts().laid_out(layout);
+        let Some(dim) = self.maybe_cut(&[&result, view.parts()]) else {
+            return self.text.unary("ttg.local_load", view, "", result);
+        };
+        let halves = self.halves(view, dim).map(|half| self.read(&half, layout));
+        self.text.concat(&halves, result)
+    }
+
+    /// A new buffer with the contents of `value`.
+    pub fn share(&mut self, value: &Value, layout: &Encoding) -> Value {
+        let buffer = Shaped::buffer(&value.parts().shape, &value.parts().element, layout);
+        if self.dice.one_in(2) {
+            return self.text.op(format!("ttg.local_alloc {value} : ({}) ->", value.ty), buffer);
+        }
+        let buffer = self.allocate(buffer);
+        self.write(value, &buffer);
+        buffer
+    }
+
+    /// The same elements in `layout`, by a random route.
+    pub fn moved(&mut self, value: &Value, layout: &Encoding) -> Value {
+        let shape = value.parts().shape.clone();
+        let fastest = self.dice.below(shape.len());
+        match self.dice.below(8) {
+            0 => {
+                let stop = layouts::in_registers(self.dice, &shape, self.problem.threads, fastest);
+                let value = self.text.convert(value, &stop);
+                self.moved(&value, layout)
+            }
+            1 => match self.maybe_cut(&[value.parts(), &value.parts().laid_out(layout)]) {
+                Some(dim) => {
+                    let halves = self.halves(value, dim).map(|half| self.moved(&half, layout));
+                    self.text.concat(&halves, value.parts().laid_out(layout))
+                }
+                None => self.moved(value, layout),
+            },
+            2..=4 => self.text.convert(value, layout),
+            _ => {
+                let shared = layouts::in_shared_memory(self.dice, &shape, fastest);
+                let buffer = self.share(value, &shared);
+                self.read(&buffer, layout)
+            }
+        }
+    }
+}
