@@ -15,7 +15,7 @@ def MmaOp : DotileOp<"mma", "The contraction of two tensors whose axes meet as t
   let results = (outs AnyRankedTensor:$result);
   let assemblyFormat = [{
     $a `,` $b `sum` `=` $sum
-    oilist(`a_axes` `=` $a_axes | `b_axes` `=` $b_axes | `init` `(` $init `)` | `names` `(` $names `)`)
+    (`a_axes` `=` $a_axes^)? (`b_axes` `=` $b_axes^)? (`init` `(` $init^ `)`)? (`names` `(` $names^ `)`)?
     attr-dict `:` type($a) `*` type($b) `->` type($result)
   }];
 }

@@ -2,6 +2,7 @@
 
 mod compile;
 mod metadata;
+pub mod contraction;
 pub mod opt;
 mod pipeline;
 pub mod run;

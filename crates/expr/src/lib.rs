@@ -18,11 +18,13 @@
 
 mod casts;
 mod display;
+mod equal;
 mod evaluate;
 mod facts;
 mod node;
 mod rules;
 mod sums;
 
+pub use equal::{ReplacementError, Replacements};
 pub use facts::{Facts, Variance};
 pub use node::{BinaryOp, Expr, Exprs, Node, Predicate, Sum};

@@ -56,6 +56,16 @@ impl Target {
         if self.is_amd() { 64 } else { 32 }
     }
 
+    /// The compute units, or multiprocessors, of an MI210, MI300X, MI355X and H100 SXM.
+    pub fn compute_units(self) -> u32 {
+        match self {
+            Self::Gfx90a => 104,
+            Self::Gfx942 => 304,
+            Self::Gfx950 => 256,
+            Self::Sm90 => 132,
+        }
+    }
+
     /// The shared memory that one workgroup may use.
     pub fn lds_bytes(self) -> u32 {
         match self {

@@ -1,5 +1,6 @@
 //! Passes from TTGIR to TTGIR.
 
+pub mod contraction;
 mod inline;
 mod order;
 mod refine;
@@ -14,7 +15,7 @@ pub use small_dots::{CAST_DOT_TYPES, HOIST_DOT_SUMS, SKIP_SHARED_MEMORY, SPLIT_K
 use dotile_ir::PassInfo;
 
 /// This crate's passes, in the order in which `--help` lists them.
-pub static PASSES: &[&PassInfo] = &[
+pub static PASSES: &[&PassInfo] = &[&contraction::SCHEDULE_CONTRACTION, 
     &INLINE_CALLS,
     &SKIP_SHARED_MEMORY,
     &CAST_DOT_TYPES,

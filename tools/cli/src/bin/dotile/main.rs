@@ -1,6 +1,7 @@
 //! The `dotile` command. Each subcommand has a module.
 
 mod compile;
+mod einsum;
 mod run;
 
 use std::process::ExitCode;
@@ -12,12 +13,14 @@ use clap::Parser;
 #[command(name = "dotile", version)]
 enum Command {
     Compile(compile::Arguments),
+    Einsum(einsum::Arguments),
     Run(run::Arguments),
 }
 
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Compile(arguments) => compile::compile(arguments),
+        Command::Einsum(arguments) => einsum::run(arguments),
         Command::Run(arguments) => run::run(arguments),
     };
     match result {

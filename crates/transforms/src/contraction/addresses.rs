@@ -1,0 +1,157 @@
+//! Which part of each tensor a workgroup touches: its tile, its steps along K, and their pointers and masks.
+
+use super::Plan;
+use super::domain::{AxisId, divide};
+use super::problem::{ROLES, Tensor};
+use super::writer::{Frame, Writer};
+use dotile_expr::{BinaryOp, Expr, Exprs, Facts, Predicate, Variance};
+use dotile_ir::{Role, Value, ops};
+use dotile_layout::Encoding;
+
+pub struct Workgroup<'p> {
+    pub plan: &'p Plan,
+    /// Its first step along K, and one past its last.
+    pub steps: [Expr; 2],
+    /// Which part of K it sums.
+    pub part: Expr,
+    pointers: [Value; 3],
+    /// The symbol that counts along each of the dot's dimensions.
+    ranges: [Expr; 4],
+    /// The index of every leaf but the step.
+    leaves: Vec<(AxisId, Expr)>,
+}
+
+pub struct Access {
+    pub pointers: Value,
+    pub mask: Option<Value>,
+}
+
+impl<'p> Workgroup<'p> {
+    pub fn new(plan: &'p Plan, writer: &mut Writer, pointers: [Value; 3]) -> Self {
+        let (schedule, tiling, context) = (&plan.schedule, &plan.tiling, writer.context());
+        let id = writer.value(ops::ProgramId::spec().attr("axis", context.i32(0)), context.int_type(32));
+        let counts = [Role::Batch, Role::M, Role::N].map(|role| {
+            let count = writer.exprs.cast(schedule.domain.extent(schedule.role(role).tiles), 32);
+            writer.exprs.with_constant(BinaryOp::Max, count, 1)
+        });
+        let most = counts.iter().fold(i64::from(tiling.split_k), |n, &c| n.saturating_mul(writer.exprs.facts(c).max));
+        let id = writer.symbol(id, most.min(i32::MAX.into()) - 1);
+        let exprs = &mut writer.exprs;
+        let [part, batch, m, n] = locate(exprs, id, tiling.split_k, counts, tiling.band);
+
+        let ranges = ROLES.map(|role| match tiling.dot_extent(role) {
+            1 => exprs.constant(32, 0),
+            extent => {
+                let facts = Facts::between(32, 0, i64::from(extent) - 1);
+                exprs.symbol("range", facts.varying(Variance { scope: 0, per_thread: true }))
+            }
+        });
+        let mut leaves: Vec<_> = ROLES.iter().map(|&role| (schedule.role(role).within, ranges[role as usize])).collect();
+        if let Some(slice) = schedule.slice {
+            leaves[0].1 = exprs.constant(32, 0);
+            leaves.push((slice, ranges[0]));
+        }
+        leaves.extend(ROLES.iter().zip([batch, m, n]).map(|(&role, index)| (schedule.role(role).tiles, index)));
+        leaves.extend(schedule.split.map(|[parts, _]| (parts, part)));
+
+        let all = schedule.role(Role::K).tiles;
+        let mut count = schedule.domain.extent(schedule.split.map_or(all, |[_, steps]| steps));
+        if schedule.split.is_some() && schedule.domain.needs_guard(exprs, all) {
+            let part = exprs.cast(part, 64);
+            let before = exprs.mul(part, count);
+            let left = exprs.sub(schedule.domain.extent(all), before);
+            count = exprs.binary(BinaryOp::Min, left, count);
+        }
+        let facts = exprs.facts(count);
+        let bits = if facts.min > -1 << 30 && facts.max < 1 << 30 { 32 } else { 64 };
+        let steps = [exprs.constant(bits, 0), exprs.cast(count, bits)];
+        Self { plan, steps, part, pointers, ranges, leaves }
+    }
+
+    pub fn frame(&self, tensor: Tensor, encoding: &Encoding) -> Frame {
+        // The slices are summed before the output is stored.
+        let skipped = usize::from(tensor == Tensor::Out && self.plan.tiling.slices > 1);
+        let roles = &self.plan.tiling.roles(tensor)[skipped..];
+        Frame {
+            encoding: encoding.clone(),
+            shape: roles.iter().map(|&role| self.plan.tiling.dot_extent(role).into()).collect(),
+            ranges: roles.iter().map(|&role| self.ranges[role as usize]).collect(),
+        }
+    }
+
+    /// The tensor's tile at `step`, all masked off unless `enabled`.
+    pub fn access(&self, writer: &mut Writer, tensor: Tensor, frame: &Frame, step: Expr, enabled: Expr) -> Access {
+        let (schedule, domain, exprs) = (&self.plan.schedule, &self.plan.schedule.domain, &mut writer.exprs);
+        let steps = schedule.split.map_or(schedule.role(Role::K).tiles, |[_, steps]| steps);
+        let indices = domain.indices(exprs, &[&self.leaves[..], &[(steps, step)]].concat());
+        let mut mask = exprs.boolean(true);
+        let mut pending = enabled;
+        for role in tensor.roles() {
+            let whole = schedule.role(role).whole;
+            if domain.needs_guard(exprs, whole) {
+                let (within, start) = exprs.partition(indices.of(whole), |_, variance| variance.per_thread);
+                let left = exprs.sub(domain.extent(whole), start);
+                let mut limit = narrowed(exprs, left, self.plan.tiling.extent(role));
+                if role == Role::K {
+                    let none = exprs.constant(32, 0);
+                    (limit, pending) = (exprs.select(enabled, limit, none), exprs.boolean(true));
+                }
+                let within = exprs.cast(within, 32);
+                let inside = exprs.compare(Predicate::Less, within, limit);
+                mask = exprs.binary(BinaryOp::And, mask, inside);
+            }
+        }
+        mask = exprs.binary(BinaryOp::And, mask, pending);
+        let is_masked = exprs.as_constant(mask).is_none_or(|truth| truth == 0);
+
+        let offset = domain.offset(exprs, &schedule.stored(&self.plan.problem, tensor), &indices);
+        let (mut within, start) = exprs.partition(offset, |_, variance| variance.per_thread);
+        // Offsets of 32 bits leave the upper half of an address to the scalar unit.
+        let facts = exprs.facts(within);
+        if facts.is_non_negative() && facts.max < 1 << 28 {
+            within = exprs.cast(within, 32);
+        }
+        let (base, start) = (self.pointers[tensor as usize], writer.scalar(start));
+        let first = writer.value(ops::AddPtr::spec(base, start), base.ty());
+        let (ty, within) = (frame.ty(base.ty()), writer.tensor(within, frame));
+        let first = writer.value(ops::Splat::spec(first), ty);
+        let pointers = writer.value(ops::AddPtr::spec(first, within), ty);
+        Access { pointers, mask: is_masked.then(|| writer.tensor(mask, frame)) }
+    }
+}
+
+/// `left` in 32 bits, where anything past the tile is as good as the tile.
+fn narrowed(exprs: &mut Exprs, left: Expr, tile: u32) -> Expr {
+    let facts = exprs.facts(left);
+    if i32::try_from(facts.min).is_ok() && i32::try_from(facts.max).is_ok() {
+        return exprs.cast(left, 32);
+    }
+    let clamped = exprs.with_constant(BinaryOp::Min, left, tile.into());
+    exprs.cast(clamped, 32)
+}
+
+/// The part of K, the batch, the row and the column of workgroup `id`. Rows go in bands, each walked column by column,
+/// so that workgroups that run together share rows of A and columns of B in the L2 cache.
+fn locate(exprs: &mut Exprs, id: Expr, parts: u32, [batches, rows, columns]: [Expr; 3], band: u32) -> [Expr; 4] {
+    let zero = exprs.constant(32, 0);
+    let outermost = |exprs: &mut Exprs, index: Expr, count: Expr, each: Expr| match exprs.as_constant(count) {
+        Some(1) => [zero, index],
+        _ => divide(exprs, index, each),
+    };
+    let (per_batch, parts) = (exprs.mul(rows, columns), exprs.constant(32, parts.into()));
+    let per_part = exprs.mul(batches, per_batch);
+    let [part, id] = outermost(exprs, id, parts, per_part);
+    let [batch, id] = outermost(exprs, id, batches, per_batch);
+    if band == 1 || exprs.as_constant(columns) == Some(1) {
+        let [row, column] = outermost(exprs, id, rows, columns);
+        return [part, batch, row, column];
+    }
+    let height = exprs.with_constant(BinaryOp::Min, rows, band.into());
+    let per_band = exprs.mul(height, columns);
+    let [bands_before, id] = divide(exprs, id, per_band);
+    let first_row = exprs.scale(bands_before, band.into());
+    let left = exprs.sub(rows, first_row);
+    let height = exprs.binary(BinaryOp::Min, left, height);
+    let [column, row] = divide(exprs, id, height);
+    [part, batch, exprs.add(first_row, row), column]
+}

@@ -1,0 +1,229 @@
+//! Choosing which thread holds which element: of the accumulator, and of each operand on its way to the dot.
+
+use super::options::{Overrides, Path, Staging};
+use super::problem::{Problem, Tensor, VECTOR_BYTES};
+use super::shared::{self, Buffer, Traffic};
+use super::tiling::{Tiling, large_operand};
+use dotile_ir::{Error, Result, Role, require};
+use dotile_layout::{Blocked, DotOperand, Encoding, Mfma, Shape};
+use dotile_target::Scalar;
+
+pub struct Layouts {
+    pub accumulator: Encoding,
+    pub operands: [OperandLayouts; 2],
+    /// The type in which the dot reads its operands.
+    pub element: Scalar,
+}
+
+pub struct OperandLayouts {
+    pub loaded: Encoding,
+    /// `None` with direct staging.
+    pub buffer: Option<Buffer>,
+    pub dot: Encoding,
+}
+
+struct Chooser<'a> {
+    problem: &'a Problem,
+    tiling: &'a Tiling,
+}
+
+impl Layouts {
+    pub fn choose(problem: &Problem, tiling: &Tiling, overrides: &Overrides) -> Result<Self> {
+        let chooser = Chooser { problem, tiling };
+        let accumulator = match (&overrides.accumulator, tiling.path) {
+            (Some(given @ Encoding::Blocked(_)), Path::Fma) | (Some(given @ Encoding::Mfma(_)), Path::Mfma) => {
+                chooser.checked("layout", given, Tensor::Out)?
+            }
+            (Some(_), _) => return Err(Error::invalid("needs a blocked layout for FMA, or an amd_mfma one for MFMA")),
+            (None, Path::Fma) => Encoding::Blocked(chooser.fma()),
+            (None, Path::Mfma) => Encoding::Mfma(chooser.mfma()?),
+        };
+        let (input, output) = (problem.contraction.input, problem.contraction.output);
+        // Widening an element once, before LDS, is cheaper than in each thread that reads it.
+        let widens = input.is_float() && tiling.path == Path::Fma && tiling.staging == Staging::Registers;
+        let element = if widens && problem.target.packed_dot(input, output).is_none() { output } else { input };
+        let [a, b] = Tensor::OPERANDS.map(|tensor| chooser.operand(tensor, &accumulator, element, overrides));
+        Ok(Self { accumulator, operands: [a?, b?], element })
+    }
+}
+
+impl Chooser<'_> {
+    fn extents(&self, tensor: Tensor) -> Vec<u32> {
+        self.tiling.roles(tensor).into_iter().map(|role| self.tiling.dot_extent(role)).collect()
+    }
+
+    /// The dimensions of the tensor's tile, from the one that is fastest in memory.
+    fn order(&self, tensor: Tensor) -> Vec<usize> {
+        let mut order = self.problem.order(tensor).to_vec();
+        if self.tiling.slices > 1 {
+            order.retain(|&role| role != Role::Batch);
+            order.insert(order.iter().position(|&role| role == Role::K).map_or(2, |k| k + 1), Role::Batch);
+        }
+        let roles = self.tiling.roles(tensor);
+        order.into_iter().filter_map(|role| roles.iter().position(|&other| other == role)).collect()
+    }
+
+    fn is_fastest(&self, tensor: Tensor, role: Role) -> bool {
+        self.tiling.roles(tensor)[self.order(tensor)[0]] == role
+    }
+
+    fn checked(&self, option: &str, given: &Encoding, tensor: Tensor) -> Result<Encoding> {
+        let shape = Shape::new(&self.tiling.shape(tensor))?;
+        require!(!given.is_shared() && given.rank() == shape.rank(), "needs a {option} for registers that hold {shape}");
+        let layout = given.distributed(&shape)?;
+        let (lanes, warps) = (1 << layout.lane.len(), 1 << layout.warp.len());
+        let wanted = (self.problem.target.wave_size(), self.tiling.warps);
+        require!(
+            (lanes, warps) == wanted,
+            "was given a {option} for {warps} warps of {lanes}, but has {} of {}",
+            wanted.1,
+            wanted.0
+        );
+        Ok(given.clone())
+    }
+
+    /// How `count` workers share the output's tile, none taking less than `least` rows or columns: whole batches first,
+    /// then so that each one's piece is nearly square, since a square needs the fewest operands.
+    fn share_out(&self, count: u32, least: u32) -> Vec<u32> {
+        let extents = self.extents(Tensor::Out);
+        let (m, n) = (extents.len() - 2, extents.len() - 1);
+        let mut workers = vec![1; extents.len()];
+        workers[0] = if m > 0 { extents[0].min(count) } else { 1 };
+        let long = if large_operand(self.problem).1 == Role::M { m } else { n };
+        let preferred = if self.is_fastest(Tensor::Out, Role::M) { [m, n] } else { [n, m] };
+        while workers.iter().product::<u32>() < count {
+            let each = |dim: usize| extents[dim] / workers[dim];
+            let dim = match preferred {
+                // Threads that share the large operand would each load it.
+                _ if self.tiling.slices > 1 && each(long) > 1 => long,
+                [wide, other] if each(wide) > each(other).max(least) => wide,
+                [_, other] => other,
+            };
+            workers[dim] *= 2;
+        }
+        workers
+    }
+
+    fn fma(&self) -> Blocked {
+        let (wave, extents) = (self.problem.target.wave_size(), self.extents(Tensor::Out));
+        let threads = self.share_out(wave * self.tiling.warps, 1);
+        let roles = self.tiling.roles(Tensor::Out);
+        let mut order = self.order(Tensor::Out);
+        let mut lanes = vec![1; order.len()];
+        if self.tiling.staging == Staging::Direct {
+            // Neighbouring lanes load neighbours of the large operand.
+            let (large, _) = large_operand(self.problem);
+            let fastest = self.order(large).into_iter().map(|dim| self.tiling.roles(large)[dim]);
+            let fastest: Vec<Role> = fastest.collect();
+            order.sort_by_key(|&dim| fastest.iter().position(|&role| role == roles[dim]).unwrap_or(usize::MAX));
+        } else if roles[order[0]] != Role::Batch {
+            // A warp reads least from LDS if its lanes cover a near square.
+            lanes[order[0]] = threads[order[0]].min(8);
+            lanes[order[1]] = threads[order[1]].min(wave / lanes[order[0]]);
+        }
+        for &dim in &order {
+            lanes[dim] = threads[dim].min(lanes[dim] * wave / lanes.iter().product::<u32>());
+        }
+        let run = |dim: usize| {
+            let along = [Tensor::A, Tensor::B, Tensor::Out].into_iter().filter(|&t| self.is_fastest(t, roles[dim]));
+            let widest = along.map(|tensor| VECTOR_BYTES / self.problem.element(tensor).bytes()).max().unwrap_or(1);
+            widest.min(extents[dim] / threads[dim]).max(1)
+        };
+        Blocked {
+            size_per_thread: (0..order.len()).map(run).collect(),
+            warps_per_cta: threads.iter().zip(&lanes).map(|(threads, lanes)| threads / lanes).collect(),
+            threads_per_warp: lanes,
+            order,
+        }
+    }
+
+    fn mfma(&self) -> Result<Mfma> {
+        let (target, input, extents) = (self.problem.target, self.problem.contraction.input, self.extents(Tensor::Out));
+        let warps = self.share_out(self.tiling.warps, 16);
+        let side = extents.iter().zip(&warps).rev().take(2).map(|(extent, warps)| extent / warps).min().unwrap_or(0);
+        let fits = |&[m, _, k]: &[u32; 3]| (16..=side.max(16)).contains(&m) && k <= self.tiling.k;
+        let shapes = || target.mfmas([input; 2], false).map(|instruction| instruction.shape);
+        let Some(instr_shape) = shapes().filter(fits).max() else {
+            let least = shapes().filter(|[m, ..]| *m == 16).map(|[.., k]| k).min().unwrap_or(0);
+            return Err(Error::invalid(format!("needs a tile whose K is at least {least} for an MFMA of {input}")));
+        };
+        Ok(Mfma {
+            version: target.mfma_version().unwrap_or(0),
+            tiles_per_warp: vec![1; warps.len()],
+            warps_per_cta: warps,
+            instr_shape,
+            // Transposed, a thread holds neighbours along N, except in 64-bit results, where lanes do so untransposed.
+            is_transposed: self.is_fastest(Tensor::Out, Role::M) == (input == Scalar::F64),
+            element_bit_width: self.problem.contraction.output.bits(),
+        })
+    }
+
+    fn operand(&self, tensor: Tensor, parent: &Encoding, element: Scalar, given: &Overrides) -> Result<OperandLayouts> {
+        let index = tensor as usize;
+        let k_width = match parent {
+            Encoding::Mfma(Mfma { instr_shape: [m, n, k], .. }) => {
+                let lanes_along_k = 64 / m.min(n).max(&16);
+                let needed = if m == n { k / lanes_along_k } else { k / 16 }.max(1);
+                if m == n { (VECTOR_BYTES / element.bytes()).min(self.tiling.k / lanes_along_k).max(needed) } else { needed }
+            }
+            _ => 0,
+        };
+        let dot = Encoding::DotOperand(DotOperand { op_idx: index, parent: Box::new(parent.clone()), k_width });
+        let option = |suffix| format!("{}-{suffix}", ["a", "b"][index]);
+        if self.tiling.staging == Staging::Direct {
+            let unused = given.loaded[index].is_some() || given.shared[index].is_some();
+            require!(!unused, "has no use for {} or {} with staging=direct", option("layout"), option("shared"));
+            return Ok(OperandLayouts { loaded: dot.clone(), buffer: None, dot });
+        }
+        let loads = match &given.loaded[index] {
+            Some(layout) => vec![self.checked(&option("layout"), layout, tensor)?],
+            None => self.coalesced(tensor).into_iter().map(Encoding::Blocked).collect(),
+        };
+        let shape = Shape::new(&self.tiling.shape(tensor))?;
+        if let Some(layout) = &given.shared[index] {
+            let fits = layout.is_shared() && layout.rank() == shape.rank();
+            require!(fits, "needs a {} for a buffer of {shape} in LDS", option("shared"));
+        }
+        let roles = self.tiling.roles(tensor);
+        let traffic = Traffic {
+            target: self.problem.target,
+            element,
+            k_dim: roles.iter().position(|&role| role == Role::K).expect("operands have K"),
+            read: dot.distributed(&shape)?,
+            order: self.order(tensor),
+            copy_width: (self.tiling.staging == Staging::Async).then(|| self.problem.vector(tensor)),
+        };
+        let (loaded, buffer) = shared::cheapest(&traffic, loads, given.shared[index].as_ref())?;
+        Ok(OperandLayouts { loaded, buffer: Some(buffer), dot })
+    }
+
+    /// Layouts in which neighbouring lanes load neighbouring vectors. In all but the first, a thread has several rows
+    /// in a row, and so can store them transposed.
+    fn coalesced(&self, tensor: Tensor) -> Vec<Blocked> {
+        let (extents, order, wave) = (self.extents(tensor), self.order(tensor), self.problem.target.wave_size());
+        let each = (extents.iter().product::<u32>() / (wave * self.tiling.warps)).max(1);
+        let is_contiguous = self.is_fastest(tensor, self.problem.order(tensor)[0]);
+        let vector = if is_contiguous { self.problem.vector(tensor).min(extents[order[0]]).min(each) } else { 1 };
+        let transposes = self.tiling.staging == Staging::Registers;
+        let mut runs = vec![[vector, 1]];
+        let rows = |vector: u32| (each / vector).min(extents[order[1]]).min(8);
+        runs.extend([vector, vector / 2].into_iter().filter(|&v| transposes && v > 0).map(|v| [v, rows(v)]));
+        runs.dedup();
+        let layout = |run: [u32; 2]| {
+            let mut sizes = vec![1; order.len()];
+            [sizes[order[0]], sizes[order[1]]] = run;
+            let mut left: Vec<u32> = extents.iter().zip(&sizes).map(|(extent, size)| extent / size).collect();
+            let mut spread = |mut count: u32| {
+                let mut taken = vec![1; order.len()];
+                for &dim in &order {
+                    taken[dim] = if Some(&dim) == order.last() { count } else { count.min(left[dim]) };
+                    (count, left[dim]) = (count / taken[dim], (left[dim] / taken[dim]).max(1));
+                }
+                taken
+            };
+            let (threads_per_warp, warps_per_cta) = (spread(wave), spread(self.tiling.warps));
+            Blocked { size_per_thread: sizes, threads_per_warp, warps_per_cta, order: order.clone() }
+        };
+        runs.into_iter().map(layout).collect()
+    }
+}
