@@ -1,23 +1,27 @@
 """Use the Dotile compiler and simulator from Triton.
 
 `install` puts Dotile into Triton's pipeline. `save` writes a kernel launch as files for `dotile run`.
+`Kernel` and `einsum` run compiled kernels on an NVIDIA GPU.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dotile._gpu import Kernel, einsum
     from dotile._hook import FallbackWarning, install, uninstall
     from dotile._launch_file import Expect
     from dotile._save import Saved, save
 
-__all__ = ["Expect", "FallbackWarning", "Saved", "install", "save", "uninstall"]
+__all__ = ["Expect", "FallbackWarning", "Kernel", "Saved", "einsum", "install", "save", "uninstall"]
 
 # Imported on first use, so that the rest of the package works where Triton is not installed.
 _HOMES = {
     "Expect": "_launch_file",
     "FallbackWarning": "_hook",
+    "Kernel": "_gpu",
     "Saved": "_save",
+    "einsum": "_gpu",
     "install": "_hook",
     "save": "_save",
     "uninstall": "_hook",
