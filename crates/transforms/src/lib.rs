@@ -15,7 +15,8 @@ pub use small_dots::{CAST_DOT_TYPES, HOIST_DOT_SUMS, SKIP_SHARED_MEMORY, SPLIT_K
 use dotile_ir::PassInfo;
 
 /// This crate's passes, in the order in which `--help` lists them.
-pub static PASSES: &[&PassInfo] = &[&contraction::SCHEDULE_CONTRACTION, 
+pub static PASSES: &[&PassInfo] = &[
+    &contraction::SCHEDULE_CONTRACTION,
     &INLINE_CALLS,
     &SKIP_SHARED_MEMORY,
     &CAST_DOT_TYPES,

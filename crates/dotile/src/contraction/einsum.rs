@@ -20,7 +20,12 @@ pub fn einsum(spec: &str, dtype: &str, sizes: &[(char, u64)]) -> Result<String, 
     let [a, b, out] = parse(spec).map_err(explain)?;
     let summed: Vec<char> = a.iter().copied().filter(|axis| !out.contains(axis)).collect();
     let axes = [&out[..], &summed[..]].concat();
-    require!(axes.len() <= Contraction::MAX_AXES, "{} axes are over the limit of {}", axes.len(), Contraction::MAX_AXES);
+    require!(
+        axes.len() <= Contraction::MAX_AXES,
+        "{} axes are over the limit of {}",
+        axes.len(),
+        Contraction::MAX_AXES
+    );
     for (index, (axis, _)) in sizes.iter().enumerate() {
         require!(axes.contains(axis), "a size is given for {axis:?}, which is not in {spec:?}");
         require!(sizes[..index].iter().all(|(other, _)| other != axis), "the size of {axis:?} is given twice");
@@ -30,7 +35,8 @@ pub fn einsum(spec: &str, dtype: &str, sizes: &[(char, u64)]) -> Result<String, 
         let elements = axes.iter().filter_map(size).fold(1, |count: u64, size| count.saturating_mul(size.max(1)));
         let limit = Contraction::MAX_ELEMENTS as u64;
         require!(elements <= limit, "the sizes give a tensor over the limit of 2^{} elements", limit.ilog2());
-        let extents: String = axes.iter().map(|axis| size(axis).map_or("?x".into(), |size| format!("{size}x"))).collect();
+        let extents: String =
+            axes.iter().map(|axis| size(axis).map_or("?x".into(), |size| format!("{size}x"))).collect();
         Ok(format!("tensor<{extents}{element}>"))
     };
     let (a_type, b_type, out_type) = (tensor(&a, input)?, tensor(&b, input)?, tensor(&out, output)?);

@@ -63,7 +63,8 @@ impl Signature {
             };
             extents.into_iter().map(extent).collect()
         };
-        let [a, b, out] = signature.tensors.map(|(scalar, shape)| TensorShape { dtype: dtype(scalar), shape: extents(shape) });
+        let [a, b, out] =
+            signature.tensors.map(|(scalar, shape)| TensorShape { dtype: dtype(scalar), shape: extents(shape) });
         Self {
             a,
             b,
@@ -118,7 +119,10 @@ impl Signature {
         }
         for Size { name, multiple_of } in &self.sizes {
             let size = sizes[name];
-            require!(size % u64::from(*multiple_of) == 0, "{name} is {size}, but the kernel needs a multiple of {multiple_of}");
+            require!(
+                size % u64::from(*multiple_of) == 0,
+                "{name} is {size}, but the kernel needs a multiple of {multiple_of}"
+            );
         }
         Ok(sizes)
     }

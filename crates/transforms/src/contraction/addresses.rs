@@ -46,7 +46,8 @@ impl<'p> Workgroup<'p> {
                 exprs.symbol("range", facts.varying(Variance { scope: 0, per_thread: true }))
             }
         });
-        let mut leaves: Vec<_> = ROLES.iter().map(|&role| (schedule.role(role).within, ranges[role as usize])).collect();
+        let mut leaves: Vec<_> =
+            ROLES.iter().map(|&role| (schedule.role(role).within, ranges[role as usize])).collect();
         if let Some(slice) = schedule.slice {
             leaves[0].1 = exprs.constant(32, 0);
             leaves.push((slice, ranges[0]));

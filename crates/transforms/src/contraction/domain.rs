@@ -181,7 +181,9 @@ impl Domain {
                 Transform::Split { whole, factor: Factor::Outer(count), parts } => {
                     writeln!(text, "  split {} into {count} -> {}", self.name(whole), names(&parts))
                 }
-                Transform::Merge { parts, whole } => writeln!(text, "  merge {} -> {}", names(&parts), self.name(whole)),
+                Transform::Merge { parts, whole } => {
+                    writeln!(text, "  merge {} -> {}", names(&parts), self.name(whole))
+                }
                 Transform::Reorder(ref leaves) => writeln!(text, "  reorder {}", names(leaves)),
             };
         }

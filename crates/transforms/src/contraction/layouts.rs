@@ -69,7 +69,10 @@ impl Chooser<'_> {
 
     fn checked(&self, option: &str, given: &Encoding, tensor: Tensor) -> Result<Encoding> {
         let shape = Shape::new(&self.tiling.shape(tensor))?;
-        require!(!given.is_shared() && given.rank() == shape.rank(), "needs a {option} for registers that hold {shape}");
+        require!(
+            !given.is_shared() && given.rank() == shape.rank(),
+            "needs a {option} for registers that hold {shape}"
+        );
         let layout = given.distributed(&shape)?;
         let (lanes, warps) = (1 << layout.lane.len(), 1 << layout.warp.len());
         let wanted = (self.problem.target.wave_size(), self.tiling.warps);
@@ -164,7 +167,11 @@ impl Chooser<'_> {
             Encoding::Mfma(Mfma { instr_shape: [m, n, k], .. }) => {
                 let lanes_along_k = 64 / m.min(n).max(&16);
                 let needed = if m == n { k / lanes_along_k } else { k / 16 }.max(1);
-                if m == n { (VECTOR_BYTES / element.bytes()).min(self.tiling.k / lanes_along_k).max(needed) } else { needed }
+                if m == n {
+                    (VECTOR_BYTES / element.bytes()).min(self.tiling.k / lanes_along_k).max(needed)
+                } else {
+                    needed
+                }
             }
             _ => 0,
         };

@@ -5,12 +5,18 @@ use dotile_layout::Encoding;
 
 pub static OPTIONS: &[PassOption] = &[
     PassOption::TARGET,
-    PassOption { name: "multiple-of", help: "powers of two that divide dynamic sizes, as in k=8,n=4; allows wide loads" },
+    PassOption {
+        name: "multiple-of",
+        help: "powers of two that divide dynamic sizes, as in k=8,n=4; allows wide loads",
+    },
     PassOption { name: "dot", help: "mfma or fma" },
     PassOption { name: "tile", help: "MxNxK: what a workgroup multiplies in one step, in powers of two" },
     PassOption { name: "batch", help: "how many batches share a workgroup" },
     PassOption { name: "slices", help: "over how many groups of threads a tile's K is spread" },
-    PassOption { name: "split-k", help: "over how many workgroups K is spread; above 1, they add into a zeroed output" },
+    PassOption {
+        name: "split-k",
+        help: "over how many workgroups K is spread; above 1, they add into a zeroed output",
+    },
     PassOption { name: "band", help: "how many rows of tiles are visited together, column by column" },
     PassOption { name: "warps", help: "warps in a workgroup" },
     PassOption { name: "staging", help: "how operands reach the dot: direct, or into LDS through registers or async" },
@@ -108,5 +114,7 @@ fn layout(context: Context, options: &PassOptions, name: &str) -> Result<Option<
     // The parser recurses as deep as the text nests.
     let length = options.text(name).map_or(0, str::len);
     require!(length <= MAX_LAYOUT_BYTES, "was given a {name} of {length} bytes; the limit is {MAX_LAYOUT_BYTES}");
-    read(options, name, "a layout attribute", |text| Some(Encoding::clone(&*context.try_parse_attr(text)?.as_encoding()?)))
+    read(options, name, "a layout attribute", |text| {
+        Some(Encoding::clone(&*context.try_parse_attr(text)?.as_encoding()?))
+    })
 }

@@ -70,7 +70,8 @@ impl Pipeline<'_> {
     fn load(&self, writer: &mut Writer, step: Expr, enabled: Expr) -> [Value; 2] {
         Tensor::OPERANDS.map(|tensor| {
             let Access { pointers, mask } = self.access(writer, tensor, step, enabled);
-            let ty = pointers.ty().with_element(writer.context().scalar_type(self.workgroup.plan.problem.element(tensor)));
+            let ty =
+                pointers.ty().with_element(writer.context().scalar_type(self.workgroup.plan.problem.element(tensor)));
             let other = mask.map(|_| writer.number(ty, 0));
             writer.value(ops::Load::spec(pointers, mask, other), ty)
         })

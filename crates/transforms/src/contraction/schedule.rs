@@ -35,9 +35,8 @@ impl Schedule {
         let (mut exprs, mut domain) = (Exprs::default(), Domain::default());
         let axes = &problem.contraction.axes;
         let extents: Vec<Vec<Expr>> = (0..axes.len()).map(|axis| operand_extents(problem, &mut exprs, axis)).collect();
-        let root = |(axis, extents): (&dotile_ir::Axis, &Vec<Expr>)| {
-            domain.root(&axis.name, extents[0], axis.role == Role::K)
-        };
+        let root =
+            |(axis, extents): (&dotile_ir::Axis, &Vec<Expr>)| domain.root(&axis.name, extents[0], axis.role == Role::K);
         let roots: Vec<AxisId> = axes.iter().zip(&extents).map(root).collect();
         let one = exprs.constant(64, 1);
         // A role without axes gets one of extent 1, which no tensor stores.

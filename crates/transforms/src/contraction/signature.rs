@@ -60,7 +60,10 @@ impl Signature {
             known.product::<u64>().div_ceil((*tile).into())
         };
         if signature.grid.iter().map(least).fold(1, u64::saturating_mul) > Self::MAX_WORKGROUPS.into() {
-            return Err(Error::limit(format!("needs more than {} workgroups; use a larger tile", Self::MAX_WORKGROUPS)));
+            return Err(Error::limit(format!(
+                "needs more than {} workgroups; use a larger tile",
+                Self::MAX_WORKGROUPS
+            )));
         }
         Ok(signature)
     }

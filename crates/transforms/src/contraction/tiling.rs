@@ -124,7 +124,8 @@ impl Tiling {
         let wave = problem.target.wave_size();
         let threads_each = if path == Path::Mfma { wave } else { (m * n / 8).clamp(1, wave) };
         tiling.batch = clipped(problem, Role::Batch, 4 * wave / threads_each);
-        while tiling.batch * (m + n) * tiling.k * problem.contraction.input.bytes().max(4) > 32 << 10 && tiling.batch > 4
+        while tiling.batch * (m + n) * tiling.k * problem.contraction.input.bytes().max(4) > 32 << 10
+            && tiling.batch > 4
         {
             tiling.batch /= 2;
         }

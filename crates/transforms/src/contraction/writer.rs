@@ -86,7 +86,8 @@ impl Writer {
         let one = self.exprs.constant(bits, 1);
         let bounds = [lower, upper, one].map(|bound| self.scalar(bound));
         let types: Vec<Type> = inits.iter().map(|value| value.ty()).collect();
-        let op = self.builder.create(OpSpec::new(Kind::For).operands(&bounds).operands(inits).results(&types).regions(1));
+        let op =
+            self.builder.create(OpSpec::new(Kind::For).operands(&bounds).operands(inits).results(&types).regions(1));
         let block = self.builder.add_block(op.region(0), &[&[bounds[0].ty()], &types[..]].concat());
         self.builder.set_end(block);
         self.region(|writer| {

@@ -30,6 +30,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
 }
 
 fn size(text: &str) -> Result<(char, u64), &'static str> {
-    let pair = text.split_once('=').and_then(|(axis, size)| Some((axis.trim().parse().ok()?, size.trim().parse().ok()?)));
+    let pair =
+        text.split_once('=').and_then(|(axis, size)| Some((axis.trim().parse().ok()?, size.trim().parse().ok()?)));
     pair.ok_or("expected a letter and a whole number, as in m=64")
 }
