@@ -1,8 +1,8 @@
 //! Compiles matrix-multiply kernels for GPUs, and runs them on a CPU.
 
 mod compile;
-mod metadata;
 pub mod contraction;
+mod metadata;
 pub mod opt;
 mod pipeline;
 pub mod run;
