@@ -57,7 +57,13 @@ class _AmdSpecialization(BaseBackend):
 
     @staticmethod
     def get_tensor_specialization(arg: _Tensor, **kwargs: Any) -> str:
-        small = knobs.amd.use_buffer_ops and arg.array.nbytes < 2**31
+        # A buffer op reaches the 2 GiB above its pointer, and nothing below.
+        reach = [stride * (size - 1) for stride, size in zip(arg.array.strides, arg.array.shape, strict=True)]
+        small = (
+            knobs.amd.use_buffer_ops
+            and min(reach, default=0) >= 0
+            and sum(reach) + arg.array.itemsize < 2**31
+        )
         return BaseBackend.get_tensor_specialization(arg, **kwargs) + ("S" if small else "")
 
 
