@@ -1,11 +1,13 @@
 //! From the text of a module to code.
 
+use crate::contraction::{self, Signature};
 use crate::run::{LdsRegion, Location, Program};
 use crate::{Metadata, pipeline};
 use dotile_backend::LlvmModule;
 use dotile_ir::{Builder, Module, ModuleInfo, PassOptions, Session};
 use dotile_lower::Kernel;
 use dotile_target::Target;
+use dotile_transforms::contraction::Scheduled;
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -16,11 +18,13 @@ pub struct Options {
     pub kernel: Option<String>,
     /// Whether to refine and order ops.
     pub refine: bool,
+    /// For a contraction: names from [`contraction::choices`], with values that override the scheduler's.
+    pub schedule: Vec<(String, String)>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { target: None, kernel: None, refine: true }
+        Self { target: None, kernel: None, refine: true, schedule: vec![] }
     }
 }
 
@@ -43,6 +47,8 @@ pub struct Compiled {
     pub code: Vec<u8>,
     /// Absent for [`Emit::Ttgir`], and for a module that has only device functions.
     pub metadata: Option<Metadata>,
+    /// For a contraction: the choices made, the transforms of its axes and their extents, as text for a reader.
+    pub schedule: Option<String>,
 }
 
 /// Diagnostics, ready to print. They say where the input is invalid, unsupported or over a limit.
@@ -53,9 +59,11 @@ pub struct Error(pub(crate) String);
 /// Compiles the module in `text`, which messages call `name`.
 pub fn compile(name: &str, text: &str, emit: Emit, options: &Options) -> Result<Compiled, Error> {
     let session = Session::new();
-    let module = optimized(&session, name, text, options)?;
+    let (mut module, scheduled) = scheduled(&session, name, text, options)?;
+    let (signature, schedule) = scheduled.map(|done| (Signature::new(done.signature), done.description)).unzip();
+    optimize(&mut module, options)?;
     if emit == Emit::Ttgir {
-        return Ok(Compiled { code: module.print(true).into_bytes(), metadata: None });
+        return Ok(Compiled { code: module.print(true).into_bytes(), metadata: None, schedule });
     }
     let lowered = Lowered::new(name, module, options, false)?;
     let code = match emit {
@@ -63,7 +71,8 @@ pub fn compile(name: &str, text: &str, emit: Emit, options: &Options) -> Result<
         Emit::Obj => lowered.llvm.object(),
         _ => Ok(lowered.llvm.text().into_bytes()),
     };
-    Ok(Compiled { code: code.map_err(|error| failure(name, error))?, metadata: lowered.metadata })
+    let metadata = lowered.metadata.map(|metadata| Metadata { contraction: signature, ..metadata });
+    Ok(Compiled { code: code.map_err(|error| failure(name, error))?, metadata, schedule })
 }
 
 /// The same LLVM IR as [`compile`] makes, with source lines, ready for [`simulate`](crate::run::simulate).
@@ -72,8 +81,13 @@ pub fn compile_to_run(name: &str, text: &str, options: &Options) -> Result<Progr
     Lowered::new(name, optimized(&session, name, text, options)?, options, true)?.program(name)
 }
 
-/// Parses a module, and gives it the target that the options name.
-pub(crate) fn parsed<'s>(session: &'s Session, name: &str, text: &str, options: &Options) -> Result<Module<'s>, Error> {
+/// Parses a module, gives it the target that the options name, and turns its contraction, if any, into a kernel.
+pub(crate) fn scheduled<'s>(
+    session: &'s Session,
+    name: &str,
+    text: &str,
+    options: &Options,
+) -> Result<(Module<'s>, Option<Scheduled>), Error> {
     let module = session.parse(name, text).map_err(Error)?;
     if let Some(target) = &options.target {
         let target = target.parse::<Target>().map_err(|error| failure(name, error))?;
@@ -83,7 +97,8 @@ pub(crate) fn parsed<'s>(session: &'s Session, name: &str, text: &str, options: 
             session.context().string(&target.triton_name()),
         );
     }
-    Ok(module)
+    let scheduled = module.try_with(|root| contraction::schedule(root, &options.schedule)).map_err(Error)?;
+    Ok((module, scheduled))
 }
 
 pub(crate) fn optimized<'s>(
@@ -92,9 +107,12 @@ pub(crate) fn optimized<'s>(
     text: &str,
     options: &Options,
 ) -> Result<Module<'s>, Error> {
-    let mut module = parsed(session, name, text, options)?;
-    pipeline::optimizations(options).iter().try_for_each(|step| step.run(&mut module)).map_err(Error)?;
-    Ok(module)
+    let (mut module, _) = scheduled(session, name, text, options)?;
+    optimize(&mut module, options).map(|()| module)
+}
+
+pub(crate) fn optimize(module: &mut Module, options: &Options) -> Result<(), Error> {
+    pipeline::optimizations(options).iter().try_for_each(|step| step.run(module)).map_err(Error)
 }
 
 pub(crate) struct Lowered {
@@ -151,6 +169,6 @@ fn regions(kernel: &Kernel) -> Vec<LdsRegion> {
     regions.collect()
 }
 
-fn failure(name: &str, why: impl std::fmt::Display) -> Error {
+pub(crate) fn failure(name: &str, why: impl std::fmt::Display) -> Error {
     Error(format!("{name}: error: {why}"))
 }

@@ -1,5 +1,6 @@
 //! What a launcher needs to know of a compiled kernel.
 
+use crate::contraction::Signature;
 use dotile_lower::Kernel;
 use dotile_target::Target;
 use serde::Serialize;
@@ -18,6 +19,9 @@ pub struct Metadata {
     pub shared: u32,
     /// The kernel's own arguments. As in Triton, two unused pointers follow them.
     pub arguments: Vec<KernelArgument>,
+    /// The shapes and the grid, if the kernel was made from a contraction.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contraction: Option<Signature>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -28,6 +32,8 @@ pub struct KernelArgument {
     /// Such as `i32`, or `*f16` for a pointer.
     #[serde(rename = "type")]
     pub ty: String,
+    /// The kernel takes the value, or a pointer's address, to be a multiple of this.
+    pub divisibility: i64,
 }
 
 impl Metadata {
@@ -35,6 +41,7 @@ impl Metadata {
         let arguments = kernel.arguments.iter().enumerate().map(|(index, (ty, location))| KernelArgument {
             name: location.name().unwrap_or_else(|| format!("arg{index}")),
             ty: ty.pointee().map_or_else(|| ty.to_string(), |pointee| format!("*{pointee}")),
+            divisibility: kernel.divisibilities.get(index).copied().unwrap_or(1),
         });
         Self {
             version: 1,
@@ -43,6 +50,7 @@ impl Metadata {
             threads: kernel.threads,
             shared: kernel.shared,
             arguments: arguments.collect(),
+            contraction: None,
         }
     }
 }

@@ -19,6 +19,8 @@ pub struct Kernel {
     pub shared: u32,
     /// The TTGIR type and the location of each argument.
     pub arguments: Vec<(Type, Loc)>,
+    /// Each argument's `tt.divisibility`; empty if no argument has attributes.
+    pub divisibilities: Vec<i64>,
     /// The offset, size and location of each buffer in shared memory.
     pub buffers: Vec<(u32, u32, Loc)>,
 }
@@ -103,11 +105,14 @@ fn lower_function(function: Op, info: ModuleInfo, needs: &mut BTreeSet<Need>) ->
     }
     builder.set_attr(lowered, "passthrough", attributes(function, info, &lowering.emit.needs));
     needs.extend(&lowering.emit.needs);
+    let hints = function.attr("arg_attrs").and_then(Attr::as_array).unwrap_or_default();
+    let divisibility = |hints: &Attr| hints.get("tt.divisibility").and_then(Attr::as_int).unwrap_or(1).max(1);
     Ok(Kernel {
         name,
         threads: info.threads(),
         shared: lds.size,
         arguments: function.body(0).arguments().map(|argument| (argument.ty(), argument.loc())).collect(),
+        divisibilities: hints.iter().map(divisibility).collect(),
         buffers: lds.buffers.iter().map(|buffer| (buffer.offset, buffer.size, buffer.op.loc())).collect(),
     })
 }

@@ -9,7 +9,7 @@ pub static OPTIONS: &[PassOption] = &[
         name: "multiple-of",
         help: "powers of two that divide dynamic sizes, as in k=8,n=4; allows wide loads",
     },
-    PassOption { name: "dot", help: "mfma or fma" },
+    PassOption { name: "dot", help: "the instructions: mfma or fma" },
     PassOption { name: "tile", help: "MxNxK: what a workgroup multiplies in one step, in powers of two" },
     PassOption { name: "batch", help: "how many batches share a workgroup" },
     PassOption { name: "slices", help: "over how many groups of threads a tile's K is spread" },

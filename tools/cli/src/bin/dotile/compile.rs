@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use dotile::{Emit, Options};
 use dotile_cli::files;
 
-/// Compiles TTGIR to a code object, assembly, LLVM IR or better TTGIR
+/// Compiles TTGIR or a contraction to a code object, assembly, LLVM IR or better TTGIR
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dotile compile kernel.ttgir --emit obj -o kernel.hsaco --metadata kernel.json
@@ -26,6 +26,9 @@ pub struct Arguments {
     /// The kernel that the metadata describes [default: the first]
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// For a contraction: print the choices, the transforms of its axes and their extents to standard error
+    #[arg(long)]
+    print_schedule: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -51,12 +54,15 @@ pub struct Flags {
     /// Do not refine or order ops
     #[arg(long)]
     no_refine: bool,
+    #[command(flatten)]
+    schedule: crate::schedule::Choices,
 }
 
 impl Flags {
     pub fn options(&self, kernel: Option<String>) -> Options {
         let mut options = Options::default();
         (options.target, options.kernel, options.refine) = (self.target.clone(), kernel, !self.no_refine);
+        options.schedule.clone_from(&self.schedule.0);
         options
     }
 }
@@ -71,6 +77,12 @@ pub fn compile(arguments: Arguments) -> Result<()> {
         Form::Obj => Emit::Obj,
     };
     let compiled = dotile::compile(&name, &text, emit, &options)?;
+    if arguments.print_schedule {
+        eprint!(
+            "{}",
+            compiled.schedule.with_context(|| format!("{name}: there is no dotile.mma for --print-schedule"))?
+        );
+    }
     if let Some(path) = arguments.metadata {
         // Only lowering tells how much shared memory a kernel takes.
         let metadata = if emit == Emit::Ttgir {

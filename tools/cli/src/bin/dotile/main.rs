@@ -3,6 +3,7 @@
 mod compile;
 mod einsum;
 mod run;
+mod schedule;
 
 use std::process::ExitCode;
 

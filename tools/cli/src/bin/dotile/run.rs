@@ -1,10 +1,10 @@
 //! `dotile run`: simulates a kernel and judges its answers.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
-use dotile::run::{Launch, Options, Outcome, Program, serialize_tensors, simulate};
+use anyhow::{Context, Result, bail};
+use dotile::run::{Launch, Options, Outcome, Program, read_tensors, serialize_tensors, simulate};
 use dotile_cli::files;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -15,13 +15,17 @@ const QUIET_TIME: Duration = Duration::from_millis(500);
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dotile run kernel.ttgir --launch launch.json -o out.safetensors
+  dotile run contraction.mlir --target gfx942 --data in.safetensors -o out.safetensors
   dotile run kernel.ll --launch launch.json --target gfx942 --threads 256 --shared 16384")]
 pub struct Arguments {
-    /// The kernel: TTGIR, or LLVM IR in a .ll file or with --threads. `-` is standard input
+    /// The kernel: TTGIR, a contraction, or LLVM IR in a .ll file or with --threads. `-` is standard input
     file: PathBuf,
     /// JSON with the grid, the arguments and the expected results
-    #[arg(long, value_name = "FILE")]
-    launch: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "data")]
+    launch: Option<PathBuf>,
+    /// For a contraction, in place of --launch: safetensors with `a` and `b`. The output then holds `out`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["launch", "threads"])]
+    data: Option<PathBuf>,
     /// Where to write the buffers' final contents, as safetensors
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -42,9 +46,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let launch = Launch::read(&arguments.launch)?;
-    let program = program(&arguments, &launch)?;
-    let outcome = simulate_with_progress(&program, launch, &arguments)?;
+    let (program, launch) = match &arguments.data {
+        Some(data) => contraction(&arguments, data)?,
+        None => {
+            let launch = Launch::read(arguments.launch.as_ref().context("--launch or --data is needed")?)?;
+            (program(&arguments, &launch)?, launch)
+        }
+    };
+    let mut outcome = simulate_with_progress(&program, launch, &arguments)?;
+    if arguments.data.is_some() {
+        outcome.tensors.retain(|name, _| name == "out");
+    }
     let is_right = outcome.mismatches.is_empty();
     // Wrong answers are worth a look, but not at the price of an earlier file.
     if let Some(path) = arguments.output.filter(|path| is_right || !path.is_file()) {
@@ -54,6 +66,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
         bail!(outcome.mismatches.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
     }
     Ok(())
+}
+
+fn contraction(arguments: &Arguments, data: &Path) -> Result<(Program, Launch)> {
+    let (name, text) = files::read_text(&arguments.file)?;
+    let (program, signature) = dotile::contraction::compile_to_run(&name, &text, &arguments.flags.options(None))?;
+    let (mut tensors, data) = (read_tensors(data)?, data.display());
+    let mut take = |name| tensors.remove(name).with_context(|| format!("{data}: there is no tensor `{name}`"));
+    Ok((program, signature.launch(take("a")?, take("b")?).with_context(|| data.to_string())?))
 }
 
 fn program(arguments: &Arguments, launch: &Launch) -> Result<Program> {
