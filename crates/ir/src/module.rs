@@ -1,5 +1,6 @@
 //! What a module says about the GPU it is for.
 
+use crate::verify::Threads;
 use crate::{Attr, Error, Kind, Op, PassOptions, Result, require};
 use dotile_target::Target;
 
@@ -37,6 +38,13 @@ impl ModuleInfo {
         let (wave, warps) = (i64::from(target.wave_size()), number(Self::NUM_WARPS));
         let lanes = number(Self::THREADS_PER_WARP).unwrap_or(wave);
         require!(lanes == wave, "has ttg.threads-per-warp = {lanes}, but a warp of {target} has {wave} threads");
+        if number(Self::THREADS_PER_WARP).is_none() {
+            // The verifier could not know the target.
+            let mut threads = Threads { lanes: Some(wave), warps: None };
+            for op in module.walk() {
+                op.operands().try_for_each(|operand| threads.check(operand.ty())).map_err(|error| error.at(op))?;
+            }
+        }
         let warps = warps.ok_or_else(|| Error::invalid("has no ttg.num-warps"))?;
         require!(warps > 0 && warps.count_ones() == 1, "has ttg.num-warps = {warps}, which must be a power of two");
         let most = i64::from(Target::MAX_THREADS) / wave;

@@ -169,6 +169,12 @@ impl Attr {
         is_splat.then(|| Attr(ffi!(sys::mlirDenseElementsAttrGetSplatValue(self.0))))
     }
 
+    /// How many elements a dense tensor has.
+    pub fn dense_length(self) -> Option<usize> {
+        let is_dense = ffi!(sys::mlirAttributeIsADenseElements(self.0));
+        is_dense.then(|| ffi!(sys::mlirElementsAttrGetNumElements(self.0)) as usize)
+    }
+
     /// The elements of a dense tensor of a size that Dotile takes, row-major.
     pub fn elements(self) -> Option<Vec<Attr>> {
         let is_dense = ffi!(sys::mlirAttributeIsADenseElements(self.0));

@@ -34,14 +34,16 @@ pub(crate) struct Cache {
     pub(super) scalars: Memo<Type, Option<Scalar>>,
     pub(crate) encodings: Memo<Attr, Option<Rc<Encoding>>>,
     pub(crate) attributes: Memo<(Context, Encoding), Attr>,
+    pub(crate) checked: Memo<Type, crate::Result<()>>,
+    pub(crate) checked_shapes: Memo<Type, crate::Result<()>>,
     pub(crate) distributed: Memo<Type, crate::Result<Rc<Distributed>>>,
     pub(crate) shared: Memo<Type, crate::Result<Rc<Shared>>>,
 }
 
 impl Cache {
     pub(super) fn clear(&self) {
-        let Self { kinds, scalars, encodings, attributes, distributed, shared } = self;
-        drop(attributes.0.take());
+        let Self { kinds, scalars, encodings, attributes, checked, checked_shapes, distributed, shared } = self;
+        drop((attributes.0.take(), checked.0.take(), checked_shapes.0.take()));
         drop((kinds.0.take(), scalars.0.take(), encodings.0.take(), distributed.0.take(), shared.0.take()));
     }
 }

@@ -1,21 +1,66 @@
-//! The rules that ODS cannot state.
+//! The rules that ODS cannot state. The passes trust whatever these accept.
+//!
+//! Layouts are compared by their bases, never by their spelling. A tensor may lack a layout, as in Triton's IR before
+//! layouts are assigned; only lowering refuses that.
 
-use crate::{Op, Result};
+mod buffers;
+mod combine;
+mod elementwise;
+mod function;
+mod global;
+mod pieces;
+mod schedule;
+mod shapes;
+mod types;
 
-/// Runs after the ODS checks of `op`, and after everything within it has been verified.
+pub(crate) use function::call;
+pub(crate) use types::Threads;
+
+use crate::{Kind, Op, Result, ops};
+
+/// Runs on Dotile's own ops after their ODS checks, and after everything within them has been verified. MLIR's ops
+/// are checked with the function around them.
 pub(crate) fn verify(op: Op) -> Result<()> {
+    use Kind::*;
+    let kind = op.kind();
+    let takes_any_shape = matches!(kind, Mma | Call | Return);
     for ty in op.operands().chain(op.results()).map(|value| value.ty()) {
-        if ty.is_tensor() && ty.encoding().is_some() {
-            ty.layout()?;
-        } else if ty.as_memdesc().is_some() {
-            ty.shared_layout()?;
+        types::check(ty)?;
+        if !takes_any_shape {
+            types::check_shape(ty)?;
         }
     }
-    Ok(())
-}
-
-/// Checks a `tt.call` against the op that its symbol names.
-pub(crate) fn call(call: Op, callee: Option<Op>) -> Result<()> {
-    crate::require!(callee.is_some(), "names {}, which is no function", crate::ops::Call(call).callee());
-    Ok(())
+    match kind {
+        Func => function::body(op),
+        Return => function::returned(op),
+        MakeRange => shapes::make_range(ops::MakeRange(op)),
+        Splat => types::same_element(op.operand(0).ty(), op.result(0).ty()),
+        Unsplat => shapes::unsplat(op),
+        Broadcast => shapes::broadcast(op),
+        ExpandDims => shapes::expand_dims(ops::ExpandDims(op)),
+        Trans => shapes::trans(ops::Trans(op)),
+        Reshape => shapes::reshape(ops::Reshape(op)),
+        Join | Split => shapes::pairs(op),
+        Cat => shapes::cat(op),
+        ConvertLayout | InThreadTranspose => shapes::conversion(op),
+        ExtractSlice => pieces::extract_slice(ops::ExtractSlice(op)),
+        Concat => pieces::concat(op),
+        Unpack => pieces::unpack(ops::Unpack(op)),
+        Pack => pieces::pack(ops::Pack(op)),
+        Dot | DotScaled => combine::dot(op),
+        Reduce => combine::reduce(ops::Reduce(op)),
+        Scan => combine::scan(ops::Scan(op)),
+        Gather => combine::gather(ops::Gather(op)),
+        Histogram => combine::histogram(op),
+        AtomicRmw | AtomicCas | AtomicLoad => global::atomic(op),
+        BufferLoad | BufferStore | BufferAtomicRmw | BufferAtomicCas => global::buffer_access(op),
+        AsyncCopy | BufferLoadToLocal => global::copy(op),
+        LocalAlloc => buffers::alloc(ops::LocalAlloc(op)),
+        LocalLoad => buffers::holds(op.operand(0).ty(), op.result(0).ty()),
+        LocalStore => buffers::takes(op.operand(1).ty(), op.operand(0).ty()),
+        Barrier => schedule::barrier(ops::Barrier(op)),
+        _ if kind.is_memdesc_view() => buffers::view(op),
+        _ if kind.is_elementwise() => elementwise::verify(op),
+        _ => schedule::numbers(op),
+    }
 }

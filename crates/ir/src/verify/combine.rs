@@ -1,0 +1,87 @@
+//! Ops in which an element of the result depends on several of the operands.
+
+use super::types::{aligned, axis, has_shape, layouts, same_element, spelled, stays_in_thread};
+use crate::{CheckedDot, Fault, Kind, Op, Result, Type, ops, require};
+use dotile_layout::Encoding;
+
+pub(super) fn dot(op: Op) -> Result<()> {
+    let types = [0, 1, 2].map(|index| op.operand(index).ty());
+    let is_float = |ty: &Type| ty.scalar().is_some_and(|scalar| scalar.is_float());
+    if op.kind() == Kind::DotScaled && !types.iter().all(is_float) {
+        // Packed formats have other shapes, and are not lowered.
+        return Ok(());
+    }
+    require!(types.iter().all(|ty| ty.scalar().is_some()), "multiplies numbers, not pointers");
+    let [a, b, c] = types.map(Type::shape);
+    let fits = match (&a[..], &b[..], &c[..]) {
+        ([g @ .., m, k], [g2 @ .., k2, n], [g3 @ .., m2, n2]) => g.len() < 2 && (g, g, m, n, k) == (g2, g3, m2, n2, k2),
+        _ => false,
+    };
+    require!(fits, "needs [batch x] MxK * KxN -> MxN, but has {} * {} -> {}", spelled(&a), spelled(&b), spelled(&c));
+    // Triton also takes operands in other layouts, which it converts later.
+    let is_operand = |ty: &Type| matches!(ty.encoding().as_deref(), Some(Encoding::DotOperand(_)));
+    match types[..2].iter().all(is_operand).then(|| CheckedDot::new(op)) {
+        Some(Err(error)) if error.fault != Fault::Unsupported => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Checks what `tt.reduce` and `tt.scan` share, and returns the axis.
+fn combiner(op: Op, along: i64, terminator: Kind) -> Result<usize> {
+    let count = op.operand_count();
+    require!(count > 0 && op.result_count() == count, "needs an operand, and one result for each");
+    for (source, result) in op.operands().zip(op.results()) {
+        aligned(op.operand(0).ty(), source.ty())?;
+        aligned(op.result(0).ty(), result.ty())?;
+        same_element(source.ty(), result.ty())?;
+    }
+    let (body, elements) = (op.body(0), op.operands().map(|source| source.ty().element()).collect::<Vec<_>>());
+    let takes_two_of_each = body.arguments().map(|argument| argument.ty()).eq(elements.repeat(2));
+    require!(takes_two_of_each, "needs a combiner that takes {:?}", elements.repeat(2));
+    let end = body.terminator().filter(|end| end.kind() == terminator);
+    require!(
+        end.is_some_and(|end| end.operands().map(|value| value.ty()).eq(elements.iter().copied())),
+        "needs a combiner that ends in {} of {elements:?}",
+        terminator.name()
+    );
+    axis(along, op.operand(0).ty().shape().len())
+}
+
+pub(super) fn reduce(op: ops::Reduce) -> Result<()> {
+    let axis = combiner(op.0, op.axis(), Kind::ReduceReturn)?;
+    let (from, to) = (op.0.operand(0).ty(), op.0.result(0).ty());
+    let mut shape = from.shape();
+    shape.remove(axis);
+    has_shape(to, &shape)?;
+    if shape.is_empty() {
+        require!(!to.is_tensor(), "needs a scalar result, not {to}");
+        return Ok(());
+    }
+    layouts(from, to)?.map_or(Ok(()), |(from, to)| stays_in_thread(&from.without_dim(axis), &to))
+}
+
+pub(super) fn scan(op: ops::Scan) -> Result<()> {
+    combiner(op.0, op.axis(), Kind::ScanReturn)?;
+    aligned(op.0.operand(0).ty(), op.0.result(0).ty())
+}
+
+pub(super) fn gather(op: ops::Gather) -> Result<()> {
+    let (source, indices, result) = (op.src().ty(), op.indices().ty(), op.result().ty());
+    same_element(source, result)?;
+    aligned(indices, result)?;
+    let (all, picked) = (source.shape(), indices.shape());
+    let axis = axis(op.axis(), all.len())?;
+    require!(
+        all.len() == picked.len() && (0..all.len()).all(|dim| dim == axis || all[dim] == picked[dim]),
+        "needs indices that differ from the {} source only along axis {axis}, not {}",
+        spelled(&all),
+        spelled(&picked)
+    );
+    layouts(source, result).map(drop)
+}
+
+pub(super) fn histogram(op: Op) -> Result<()> {
+    let (source, result) = (op.operand(0).ty(), op.result(0).ty());
+    require!(source.shape().len() == 1 && result.shape().len() == 1, "needs tensors of rank 1");
+    layouts(source, result).map(drop)
+}

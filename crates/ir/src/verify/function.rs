@@ -1,0 +1,79 @@
+//! Functions and calls, and what Dotile asks of MLIR's own ops within a function.
+
+use super::elementwise;
+use super::types::{self, Threads};
+use crate::{Attr, Error, Kind, Op, Region, Result, Type, Value, ops, require};
+use dotile_layout::Shape;
+use rustc_hash::FxHashSet;
+
+const HINTS: [&str; 3] = ["tt.contiguity", "tt.constancy", "tt.divisibility"];
+
+/// The inputs and results of a `tt.func`.
+fn signature(func: Op) -> Option<(Vec<Type>, Vec<Type>)> {
+    ops::Func::of(func)?.function_type()?.as_type()?.as_function()
+}
+
+fn types_of(values: impl Iterator<Item = Value>) -> Vec<Type> {
+    values.map(Value::ty).collect()
+}
+
+pub(super) fn returned(op: Op) -> Result<()> {
+    let (found, wanted) = (types_of(op.operands()), op.parent().and_then(signature).unwrap_or_default().1);
+    require!(found == wanted, "returns {found:?}, but its function returns {wanted:?}");
+    Ok(())
+}
+
+/// Checks a `tt.call` against the op that its symbol names.
+pub(crate) fn call(call: Op, callee: Option<Op>) -> Result<()> {
+    let name = ops::Call(call).callee();
+    let (inputs, results) =
+        callee.and_then(signature).ok_or_else(|| Error::invalid(format!("names @{name}, which is no function")))?;
+    let (given, taken) = (types_of(call.operands()), types_of(call.results()));
+    require!(given == inputs, "passes {given:?}, but @{name} takes {inputs:?}");
+    require!(taken == results, "expects {taken:?}, but @{name} returns {results:?}");
+    Ok(())
+}
+
+pub(super) fn body(func: Op) -> Result<()> {
+    let (mut threads, mut seen) = (Threads::around(func), FxHashSet::default());
+    let mut check = |ty: Type| if seen.insert(ty) { types::check(ty).and_then(|()| threads.check(ty)) } else { Ok(()) };
+    let (inputs, results) = signature(func).unwrap_or_default();
+    inputs.into_iter().chain(results).try_for_each(&mut check)?;
+    for attributes in ops::Func(func).arg_attrs().and_then(Attr::as_array).unwrap_or_default() {
+        hints(|name| attributes.get(name))?;
+    }
+    // Ops of the LLVM dialect have types of their own, and lowering refuses the ops that it does not know.
+    for op in func.walk().into_iter().filter(|op| !matches!(op.kind(), Kind::Other | Kind::CallIntrinsic)) {
+        let arguments = op.regions().flat_map(Region::blocks).flat_map(|block| block.arguments());
+        let checked = op.results().chain(arguments).try_for_each(|value| check(value.ty()));
+        checked.and_then(|()| hints(|name| op.attr(name))).and_then(|()| stock_op(op)).map_err(|error| error.at(op))?;
+    }
+    Ok(())
+}
+
+fn hints(attribute: impl Fn(&str) -> Option<Attr>) -> Result<()> {
+    for (name, hint) in HINTS.into_iter().filter_map(|name| Some((name, attribute(name)?))) {
+        let is_short = hint.dense_length().is_none_or(|length| length <= Shape::MAX_RANK);
+        let numbers = hint.as_int().map(|number| vec![number]).or_else(|| is_short.then(|| hint.as_ints())?);
+        require!(
+            numbers.is_some_and(|numbers| numbers.iter().all(|&number| number > 0)),
+            "has {name} = {hint}, which must be a positive number, or one for each dimension"
+        );
+    }
+    Ok(())
+}
+
+fn stock_op(op: Op) -> Result<()> {
+    match op.kind() {
+        Kind::Constant if op.result(0).ty().is_tensor() && op.attr("value").and_then(Attr::dense_length).is_none() => {
+            Err(Error::unsupported("has a tensor that is not spelled dense<...>"))
+        }
+        Kind::For => {
+            let (op, step) = (ops::For(op), ops::For(op).step().constant_int().unwrap_or(1));
+            require!(step > 0 || step < 0 && op.is_unsigned(), "has a step of {step}, which must be positive");
+            Ok(())
+        }
+        kind if kind.is_elementwise() && !kind.name().starts_with("tt.") => elementwise::verify(op),
+        _ => Ok(()),
+    }
+}
