@@ -108,19 +108,16 @@ impl Builder {
         self.value(spec.result(ty.with_shape(&window.shape)))
     }
 
-    /// That part of `source`, made only if it does not exist yet as `source` itself or as an operand of its concat.
-    pub fn piece(&mut self, source: Value, window: &Window) -> Value {
-        let ty = source.ty().with_shape(&window.shape);
-        if ty == source.ty() {
-            return source;
+    /// That part of `source`, taken from the operand of its concat that holds it, and not sliced if it is all of that.
+    pub fn piece(&mut self, mut source: Value, window: &Window) -> Value {
+        let (ty, mut window) = (source.ty().with_shape(&window.shape), window.clone());
+        while let Some(concat) = ops::Concat::defining(source)
+            && concat.0.operand(0).ty().with_shape(&window.shape) == ty
+            && let Ok([(cell, part)]) = <[_; 1]>::try_from(concat.grid().parts_of(&window))
+        {
+            (source, window) = (concat.0.operand(cell), part);
         }
-        let existing = ops::Concat::defining(source).filter(|concat| concat.0.operand(0).ty() == ty).and_then(
-            |concat| match concat.grid().parts_of(window)[..] {
-                [(cell, _)] => Some(concat.0.operand(cell)),
-                _ => None,
-            },
-        );
-        existing.unwrap_or_else(|| self.slice(source, window))
+        if source.ty() == ty { source } else { self.slice(source, &window) }
     }
 
     /// The tensor of type `ty` that `pieces` fill, row-major.

@@ -1,12 +1,14 @@
 //! Passes from TTGIR to TTGIR.
 
 pub mod contraction;
+mod hot_blocks;
 mod inline;
 mod order;
 mod refine;
 mod small_dots;
 mod timing;
 
+pub use hot_blocks::REFINE_HOT_BLOCKS;
 pub use inline::{INLINE_CALLS, inline_calls};
 pub use order::ORDER_OPS;
 pub use refine::REFINE_DOTS;
@@ -25,4 +27,5 @@ pub static PASSES: &[&PassInfo] = &[
     &VECTORIZE_DOT_OPERANDS,
     &REFINE_DOTS,
     &ORDER_OPS,
+    &REFINE_HOT_BLOCKS,
 ];

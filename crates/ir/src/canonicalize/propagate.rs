@@ -9,6 +9,13 @@ use crate::ops::{Concat, ExtractSlice, MemDescSubslice, Trans};
 use crate::{Builder, CheckedDot, Kind, Label, Op, Value, Window};
 use rustc_hash::FxHashSet;
 
+impl Label {
+    /// Does for one dot what `--canonicalize` would, without cancelling any glue.
+    pub fn propagate_from(dot: Op, builder: &mut Builder) {
+        from_dot(dot, builder);
+    }
+}
+
 pub(super) fn from_dot(op: Op, builder: &mut Builder) -> Option<()> {
     let label = Label::of(op)?;
     let [a, b] = [0, 1].map(|index| walk(vec![whole(op.operand(index))], label.for_operand(index), builder));

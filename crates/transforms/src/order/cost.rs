@@ -87,7 +87,7 @@ pub(super) fn cycles(op: Op, role: Role, target: Target) -> i64 {
     let widest = || op.operands().chain(op.results()).map(|value| values(value.ty())).max().unwrap_or(0);
     match role {
         Role::OnDemand => 0,
-        Role::Dot => CheckedDot::new(op).map_or(ISSUE, |dot| dot_cycles(&dot, target)),
+        Role::Dot => dot_cycles(op, target),
         Role::Step if op.kind().is_elementwise() || op.kind() == Kind::Reduce => widest() * ISSUE,
         Role::Step => 0,
         Role::LdsRead => moved(op.result(0).ty(), WIDE_LDS_READ),
@@ -100,7 +100,8 @@ pub(super) fn cycles(op: Op, role: Role, target: Target) -> i64 {
     }
 }
 
-fn dot_cycles(dot: &CheckedDot, target: Target) -> i64 {
+pub(crate) fn dot_cycles(op: Op, target: Target) -> i64 {
+    let Ok(dot) = CheckedDot::new(op) else { return ISSUE };
     let products = dot.c.layout.registers() as i64 * i64::from(dot.k);
     let DotPath::Mfma { layout, .. } = &dot.path else {
         let step = target.packed_dot(dot.a.scalar, dot.c.scalar).map_or(1, |packed| packed.step);

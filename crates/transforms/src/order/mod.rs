@@ -6,6 +6,8 @@ mod graph;
 mod list;
 mod plan;
 
+pub(crate) use cost::{dot_cycles, registers};
+
 use buffers::Buffers;
 use cost::Role;
 use dotile_ir::{
@@ -34,16 +36,22 @@ const RESERVED_REGISTERS: i64 = 32;
 const VECTOR_ARITHMETIC: i64 = 0x2;
 const SCALAR_ARITHMETIC: i64 = 0x4;
 
+/// Orders blocks of one function.
+pub(crate) struct Orderer {
+    module: ModuleInfo,
+    buffers: Buffers,
+    registers: Option<u32>,
+    pin: bool,
+}
+
 fn run(root: Op, options: &PassOptions) -> Result<()> {
-    let (registers, pin) = (options.get::<u32>("registers")?, options.get("pin")?.unwrap_or(true));
+    let (registers, pin) = (options.get("registers")?, options.get("pin")?.unwrap_or(true));
     for function in root.walk().into_iter().filter(|op| op.kind() == Kind::Func) {
-        let all = function.walk();
-        let blocks = all.iter().flat_map(|op| op.regions()).flat_map(Region::blocks);
-        let mut buffers = Buffers::new(&all);
-        for block in blocks.filter(|block| block.ops().any(is_dot_or_piece)) {
-            let module = ModuleInfo::of(function, options)?;
-            let spare = registers.map_or_else(|| spare_registers(block, module), i64::from);
-            order(block, module, spare, pin, &mut buffers);
+        let blocks = function.walk().into_iter().flat_map(Op::regions).flat_map(Region::blocks);
+        let blocks: Vec<Block> = blocks.filter(|block| block.ops().any(is_dot_or_piece)).collect();
+        if !blocks.is_empty() {
+            let mut orderer = Orderer { registers, pin, ..Orderer::new(function, ModuleInfo::of(function, options)?) };
+            blocks.into_iter().for_each(|block| orderer.order(block));
         }
     }
     Ok(())
@@ -54,7 +62,7 @@ fn is_dot_or_piece(op: Op) -> bool {
 }
 
 /// Whether the block's author, or this pass, has already fixed its order.
-fn is_scheduled(block: Block) -> bool {
+pub(crate) fn is_scheduled(block: Block) -> bool {
     block.ops().any(|op| matches!(op.kind(), Kind::SchedBarrier | Kind::SetPrio | Kind::CondBarrier))
 }
 
@@ -67,16 +75,23 @@ fn spare_registers(block: Block, module: ModuleInfo) -> i64 {
         .max(RESERVED_REGISTERS)
 }
 
-fn order(block: Block, module: ModuleInfo, spare_registers: i64, pin: bool, buffers: &mut Buffers) {
-    let Some(terminator) = block.terminator().filter(|_| !is_scheduled(block)) else { return };
-    let nodes = graph::build(block, module.target, buffers);
-    let order: Vec<&Node> = list::schedule(&nodes, spare_registers).into_iter().map(|number| &nodes[number]).collect();
-    let mut builder = Builder::before(terminator);
-    for node in order.iter().filter(|node| node.op != terminator && node.op.kind() != Kind::Constant) {
-        builder.move_before(node.op, terminator);
+impl Orderer {
+    pub(crate) fn new(function: Op, module: ModuleInfo) -> Self {
+        Self { module, buffers: Buffers::new(&function.walk()), registers: None, pin: true }
     }
-    if pin && module.target.is_amd() {
-        pin_order(&order, &mut builder);
+
+    pub(crate) fn order(&mut self, block: Block) {
+        let Some(terminator) = block.terminator().filter(|_| !is_scheduled(block)) else { return };
+        let spare = self.registers.map_or_else(|| spare_registers(block, self.module), i64::from);
+        let nodes = graph::build(block, self.module.target, &mut self.buffers);
+        let order: Vec<&Node> = list::schedule(&nodes, spare).into_iter().map(|number| &nodes[number]).collect();
+        let mut builder = Builder::before(terminator);
+        for node in order.iter().filter(|node| node.op != terminator && node.op.kind() != Kind::Constant) {
+            builder.move_before(node.op, terminator);
+        }
+        if self.pin && self.module.target.is_amd() {
+            pin_order(&order, &mut builder);
+        }
     }
 }
 

@@ -22,9 +22,19 @@ const FMA_RESULTS: i64 = 16;
 /// ...and along K one widest LDS read, or more while a thread's operands stay within this many bytes.
 const FMA_OPERAND_BYTES: i64 = 64;
 
-/// What the user may choose instead of the model.
+/// Whether each piece of A and B gets a labelled slice, for `--canonicalize` to cancel.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Glue {
+    #[default]
+    Kept,
+    /// Making none, and propagating labels at once, is several times quicker.
+    Cancelled,
+}
+
+/// What the caller may choose instead of the model.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Choices {
+pub(crate) struct Choices {
+    pub glue: Glue,
     pub target: Option<Target>,
     pub tile: Option<Tile>,
     pub k_chunk: Option<i64>,
@@ -93,7 +103,7 @@ impl DotPlan {
     }
 
     /// Leaves the dot unused. `number` tells it from the function's other dots.
-    pub(super) fn cut(&self, number: i64) {
+    pub(super) fn cut(&self, number: i64, glue: Glue) {
         let op = self.op;
         let mut builder = Builder::before(op);
         let counts = std::array::from_fn(|axis| self.whole[axis] / self.piece[axis]);
@@ -105,7 +115,12 @@ impl DotPlan {
                 (operand, Window { origin: self.project(operand, origin), shape: self.operand_piece(operand) })
             };
             let operands = [0, 1, 2].map(|operand| {
-                let first_read = |(_, window): &(usize, Window)| read(op, operand, window, label, &mut builder);
+                let first_read = |(_, window): &(usize, Window)| match glue {
+                    Glue::Kept if operand < 2 => {
+                        labelled_slice(op.operand(operand), window, label.for_operand(operand), &mut builder)
+                    }
+                    _ => builder.piece(op.operand(operand), window),
+                };
                 *current.entry(part(operand)).or_insert_with_key(first_read)
             });
             let copy = builder.copy(op);
@@ -121,13 +136,9 @@ impl DotPlan {
     }
 }
 
-/// A piece of an operand, for its first reader.
-fn read(dot: Op, operand: usize, window: &Window, reader: Label, builder: &mut Builder) -> Value {
-    if operand == 2 {
-        return builder.piece(dot.operand(operand), window);
-    }
-    let slice = builder.slice(dot.operand(operand), window);
-    reader.for_operand(operand).put_on(slice.defining_op().expect("a slice is an op"), builder);
+fn labelled_slice(operand: Value, window: &Window, label: Label, builder: &mut Builder) -> Value {
+    let slice = builder.slice(operand, window);
+    label.put_on(slice.defining_op().expect("a slice is an op"), builder);
     slice
 }
 

@@ -6,8 +6,10 @@ mod dot;
 mod operands;
 mod tiles;
 
+pub(crate) use dot::{Choices, Glue};
+
 use cut::Cuttable;
-use dot::{Choices, DotPlan};
+use dot::DotPlan;
 use dotile_ir::{
     Builder, CheckedDot, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, ops, require,
 };
@@ -106,7 +108,7 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
     require!(k_chunk.is_none_or(u32::is_power_of_two), "option k-chunk must be a power of two");
     // Without a target, the version of a dot's layout names one.
     let target = options.get("target")?.or_else(|| Some(ModuleInfo::of(root, options).ok()?.target));
-    let choices = Choices { target, tile: options.get("tile")?, k_chunk: k_chunk.map(i64::from) };
+    let choices = Choices { glue: Glue::Kept, target, tile: options.get("tile")?, k_chunk: k_chunk.map(i64::from) };
     for function in root.walk().into_iter().filter(|op| op.kind() == Kind::Func) {
         refine(function, choices, |op| Family::of(op).is_some_and(|family| families.contains(&family)));
     }
@@ -114,7 +116,7 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
 }
 
 /// Cuts the chosen ops of one function, and the LDS loads that feed the chosen dots.
-fn refine(function: Op, choices: Choices, is_chosen: impl Fn(Op) -> bool) {
+pub(crate) fn refine(function: Op, choices: Choices, is_chosen: impl Fn(Op) -> bool) {
     let all = function.walk();
     // A label says that the op is a piece already.
     let chosen: FxHashSet<Op> = all.iter().copied().filter(|&op| !Label::is_on(op) && is_chosen(op)).collect();
@@ -138,7 +140,7 @@ fn refine(function: Op, choices: Choices, is_chosen: impl Fn(Op) -> bool) {
     for op in all {
         let is_cut = match plans.next_if(|(plan, _)| plan.op == op) {
             Some((plan, number)) => {
-                plan.cut(number);
+                plan.cut(number, choices.glue);
                 Some(op)
             }
             None => match feeds.piece_of(op) {
@@ -149,7 +151,17 @@ fn refine(function: Op, choices: Choices, is_chosen: impl Fn(Op) -> bool) {
         };
         replaced.extend(is_cut);
     }
-    replaced.into_iter().for_each(|op| Builder::before(op).erase(op));
+    let mut builder = Builder::before(function);
+    replaced.into_iter().for_each(|op| builder.erase(op));
+    if choices.glue == Glue::Cancelled {
+        for op in function.walk() {
+            if op.kind() == Kind::Concat && op.result(0).is_unused() {
+                builder.erase(op);
+            } else if CheckedDot::is_dot(op) {
+                Label::propagate_from(op, &mut builder);
+            }
+        }
+    }
 }
 
 /// Returns the op that its pieces replace.

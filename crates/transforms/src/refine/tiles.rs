@@ -10,7 +10,7 @@ use std::str::FromStr;
 
 /// Pieces along M and N.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Tile {
+pub(crate) struct Tile {
     pub m: i64,
     pub n: i64,
 }

@@ -1,0 +1,94 @@
+//! `--refine-hot-blocks`: refines and orders only where that pays for the time it takes to compile.
+
+use crate::order::{self, Orderer};
+use crate::refine::{self, Choices, Glue};
+use crate::timing::{GLOBAL_LATENCY, LDS_LATENCY};
+use dotile_ir::{
+    Block, Builder, CheckedDot, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result,
+};
+use rustc_hash::FxHashSet;
+
+pub static REFINE_HOT_BLOCKS: PassInfo = PassInfo {
+    name: "refine-hot-blocks",
+    summary: "Refine, cancel the glue and order, in loops and wherever a dot's operands would not fit in registers",
+    options: &[PassOption::TARGET],
+    run,
+};
+
+/// Outside a loop, a dot is cut only if its operands take more than this share of a thread's registers.
+const CROWDING_SHARE: i64 = 4;
+
+fn run(root: Op, options: &PassOptions) -> Result<()> {
+    for function in root.walk().into_iter().filter(|op| op.kind() == Kind::Func) {
+        refine_function(function, ModuleInfo::of(function, options)?);
+    }
+    Ok(())
+}
+
+fn blocks(function: Op) -> impl Iterator<Item = Block> {
+    function.walk().into_iter().flat_map(Op::regions).flat_map(Region::blocks)
+}
+
+fn is_loop_body(block: Block) -> bool {
+    matches!(block.parent().kind(), Kind::For | Kind::While)
+}
+
+fn refine_function(function: Op, module: ModuleInfo) {
+    let mut chosen = FxHashSet::default();
+    for block in blocks(function).filter(|&block| !order::is_scheduled(block)) {
+        let dots: Vec<Op> = block.ops().filter(|&op| CheckedDot::is_dot(op)).collect();
+        let busy: i64 = dots.iter().map(|&dot| order::dot_cycles(dot, module.target)).sum();
+        let is_hot = is_loop_body(block);
+        // A shorter loop has every LDS read in flight before its first dot ends.
+        for dot in dots.into_iter().filter(|&dot| is_hot && busy > 2 * LDS_LATENCY || is_crowding(dot, module)) {
+            dot.operands().take(2).filter_map(|operand| operand.defining_op()).for_each(|load| sink(load, dot));
+            chosen.insert(dot);
+        }
+        // A shorter one must issue every global read first, and write LDS last.
+        if is_hot && busy > GLOBAL_LATENCY {
+            chosen.extend(block.ops().filter(|&op| stages_through_registers(op)));
+        }
+    }
+    if !chosen.is_empty() {
+        let choices = Choices { target: Some(module.target), glue: Glue::Cancelled, ..Choices::default() };
+        refine::refine(function, choices, |op| chosen.contains(&op));
+    }
+    let is_worth_ordering = |block: Block, op: Op| Label::is_on(op) || CheckedDot::is_dot(op) && is_loop_body(block);
+    let mut orderer = Orderer::new(function, module);
+    blocks(function)
+        .filter(|&block| block.ops().any(|op| is_worth_ordering(block, op)))
+        .for_each(|block| orderer.order(block));
+}
+
+fn is_crowding(dot: Op, module: ModuleInfo) -> bool {
+    let operands: i64 = dot.operands().take(2).map(|operand| order::registers(operand.ty())).sum();
+    operands * CROWDING_SHARE > module.target.registers_per_thread(module.threads()).min(256).into()
+}
+
+/// Whether `op` is a step on the way from global memory to LDS.
+fn stages_through_registers(op: Op) -> bool {
+    let is_stored = |op: Op| {
+        op.result(0).only_user().is_some_and(|user| matches!(user.kind(), Kind::LocalStore | Kind::InThreadTranspose))
+    };
+    match op.kind() {
+        Kind::LocalStore => true,
+        Kind::Load | Kind::BufferLoad | Kind::InThreadTranspose => is_stored(op),
+        _ => false,
+    }
+}
+
+/// A pipelined loop's last dot is under an `scf.if`, and its loads just before it. Inside, they can be spread out.
+fn sink(load: Op, dot: Op) {
+    let (Some(branch), Some(block)) = (dot.parent().filter(|parent| parent.kind() == Kind::If), dot.block()) else {
+        return;
+    };
+    if load.kind() != Kind::LocalLoad || !load.is_before(branch) || load.result(0).only_user() != Some(dot) {
+        return;
+    }
+    let mut between = std::iter::successors(load.next(), |op| op.next()).take_while(|&op| op != branch);
+    if let Some(first) =
+        block.first_op().filter(|_| between.all(|op| op.kind() == Kind::LocalLoad || op.is_effect_free()))
+    {
+        Builder::before(load).move_before(load, first);
+    }
+}
