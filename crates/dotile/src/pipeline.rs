@@ -3,22 +3,18 @@
 use crate::Options;
 use dotile_ir::{Module, PassInfo, PassOptions};
 
-pub(crate) enum Step {
-    Own(&'static PassInfo, PassOptions),
-    /// One of MLIR's passes, by name.
-    Stock(&'static str),
+pub(crate) struct Step {
+    pub pass: &'static PassInfo,
+    pub options: PassOptions,
 }
 
 impl Step {
     fn of(pass: &'static PassInfo) -> Self {
-        Self::Own(pass, PassOptions::default())
+        Self { pass, options: PassOptions::default() }
     }
 
     pub fn run(&self, module: &mut Module) -> Result<(), String> {
-        match self {
-            Self::Own(pass, options) => module.run(pass, options),
-            Self::Stock(name) => module.run_pipeline(name),
-        }
+        module.run(self.pass, &self.options)
     }
 }
 
@@ -26,7 +22,7 @@ impl Step {
 pub(crate) fn optimizations(options: &Options) -> Vec<Step> {
     let mut steps = vec![Step::of(&dotile_transforms::INLINE_CALLS)];
     if options.refine {
-        steps.extend([Step::of(&dotile_transforms::REFINE_DOTS), Step::Stock("canonicalize")]);
+        steps.push(Step::of(&dotile_transforms::REFINE_HOT_BLOCKS));
     }
     steps
 }

@@ -19,7 +19,7 @@ pub static REFINE_HOT_BLOCKS: PassInfo = PassInfo {
 const CROWDING_SHARE: i64 = 4;
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
-    for function in root.walk().into_iter().filter(|op| op.kind() == Kind::Func) {
+    for function in root.all(Kind::Func) {
         refine_function(function, ModuleInfo::of(function, options)?);
     }
     Ok(())

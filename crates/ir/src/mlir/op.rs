@@ -132,6 +132,11 @@ impl Op {
         found
     }
 
+    /// The ops of one kind that [`walk`](Self::walk) finds. Others may be erased while these are visited.
+    pub fn all(self, kind: Kind) -> Vec<Op> {
+        self.walk().into_iter().filter(|op| op.kind() == kind).collect()
+    }
+
     /// Whether it touches no memory and has no other effect.
     pub fn is_effect_free(self) -> bool {
         ffi!(dotile_op_is_effect_free(self.0))

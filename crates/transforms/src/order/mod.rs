@@ -46,7 +46,7 @@ pub(crate) struct Orderer {
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
     let (registers, pin) = (options.get("registers")?, options.get("pin")?.unwrap_or(true));
-    for function in root.walk().into_iter().filter(|op| op.kind() == Kind::Func) {
+    for function in root.all(Kind::Func) {
         let blocks = function.walk().into_iter().flat_map(Op::regions).flat_map(Region::blocks);
         let blocks: Vec<Block> = blocks.filter(|block| block.ops().any(is_dot_or_piece)).collect();
         if !blocks.is_empty() {

@@ -109,7 +109,7 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
     // Without a target, the version of a dot's layout names one.
     let target = options.get("target")?.or_else(|| Some(ModuleInfo::of(root, options).ok()?.target));
     let choices = Choices { glue: Glue::Kept, target, tile: options.get("tile")?, k_chunk: k_chunk.map(i64::from) };
-    for function in root.walk().into_iter().filter(|op| op.kind() == Kind::Func) {
+    for function in root.all(Kind::Func) {
         refine(function, choices, |op| Family::of(op).is_some_and(|family| families.contains(&family)));
     }
     Ok(())
