@@ -57,7 +57,7 @@ pub(super) fn uses_scratch(op: Op) -> bool {
             let axis = layout.shape.mask(ops::Reduce(op).axis() as usize);
             layout.warp.iter().any(|basis| basis & axis != 0)
         }),
-        Kind::Scan | Kind::Gather | Kind::Cat => true,
+        Kind::Scan | Kind::Gather | Kind::Cat | Kind::Histogram => true,
         _ => false,
     }
 }

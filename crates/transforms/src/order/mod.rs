@@ -11,8 +11,7 @@ pub(crate) use cost::{dot_cycles, registers};
 use buffers::Buffers;
 use cost::Role;
 use dotile_ir::{
-    Block, Builder, CheckedDot, DotPath, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region,
-    Result, ops,
+    Block, Builder, CheckedDot, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result, ops,
 };
 use graph::Node;
 
@@ -32,8 +31,8 @@ pub static ORDER_OPS: PassInfo = PassInfo {
 
 /// Left for addresses, masks and temporaries.
 const RESERVED_REGISTERS: i64 = 32;
-/// Bits of a scheduling barrier's mask: the kinds of instruction that may cross it.
-const VECTOR_ARITHMETIC: i64 = 0x2;
+/// The mask of a scheduling barrier that only scalar arithmetic may cross. If vector arithmetic could, LLVM would hoist
+/// the first use of a global read, and the wait for it, above the dots.
 const SCALAR_ARITHMETIC: i64 = 0x4;
 
 /// Orders blocks of one function.
@@ -63,7 +62,12 @@ fn is_dot_or_piece(op: Op) -> bool {
 
 /// Whether the block's author, or this pass, has already fixed its order.
 pub(crate) fn is_scheduled(block: Block) -> bool {
-    block.ops().any(|op| matches!(op.kind(), Kind::SchedBarrier | Kind::SetPrio | Kind::CondBarrier))
+    block.ops().any(|op| {
+        matches!(
+            op.kind(),
+            Kind::SchedBarrier | Kind::SchedGroupBarrier | Kind::IglpOpt | Kind::SetPrio | Kind::CondBarrier
+        )
+    })
 }
 
 /// What the accumulators leave of a thread's registers.
@@ -97,14 +101,10 @@ impl Orderer {
 
 /// Puts a scheduling barrier wherever the order turns from one kind of dot or access to another.
 fn pin_order(order: &[&Node], builder: &mut Builder) {
-    let is_fma = |node: &&Node| {
-        node.role == Role::Dot && matches!(CheckedDot::new(node.op).map(|dot| dot.path), Ok(DotPath::Fma(_)))
-    };
-    let mask = if order.iter().any(is_fma) { SCALAR_ARITHMETIC } else { SCALAR_ARITHMETIC | VECTOR_ARITHMETIC };
     let pinned: Vec<&&Node> = order.iter().filter(|node| !matches!(node.role, Role::OnDemand | Role::Step)).collect();
     for pair in pinned.windows(2).filter(|pair| pair[0].role != pair[1].role) {
         let last = pair[0].op;
         builder.loc = last.loc();
-        builder.set_after(last).create(ops::SchedBarrier::spec().attr("mask", last.context().i32(mask)));
+        builder.set_after(last).create(ops::SchedBarrier::spec().attr("mask", last.context().i32(SCALAR_ARITHMETIC)));
     }
 }
