@@ -13,6 +13,13 @@ impl Step {
         Self { pass, options: PassOptions::default() }
     }
 
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Own(pass, _) => pass.name,
+            Self::Stock(name) => name,
+        }
+    }
+
     pub fn run(&self, module: &mut Module) -> Result<(), String> {
         module.run(self.pass, &self.options)
     }

@@ -51,7 +51,7 @@ impl ExpectationText {
 
 #[derive(Clone, Debug)]
 pub struct Expectation {
-    buffer: String,
+    pub buffer: String,
     want: Tensor,
     atol: f64,
     rtol: f64,
@@ -60,6 +60,12 @@ pub struct Expectation {
 }
 
 impl Expectation {
+    /// That a buffer comes out as it did in another run, within the tolerance of `like`.
+    pub fn unchanged(buffer: &str, want: Tensor, like: Option<&Expectation>) -> Expectation {
+        let (atol, rtol) = like.map_or((0.0, 0.0), |like| (like.atol, like.rtol));
+        Expectation { buffer: buffer.to_owned(), want, atol, rtol, nan_matches: true }
+    }
+
     fn check_shape(&self, tensor: &Tensor) -> Result<(), Error> {
         let (name, have, want) = (&self.buffer, tensor.shape(), self.want.shape());
         if have != want {

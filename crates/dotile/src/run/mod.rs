@@ -22,6 +22,7 @@ mod launch;
 mod launch_file;
 mod matmul;
 mod number;
+mod pass_trace;
 mod tensor;
 #[cfg(test)]
 mod tests;
@@ -33,6 +34,7 @@ use dotile_sim::Buffer;
 pub use dotile_sim::{AccessKind, AccessStatistics, Error, Fault, FaultKind, LdsRegion, Location, Options, Program};
 pub use expect::Mismatch;
 pub use launch::{Argument, Launch};
+pub use pass_trace::{PassTrace, trace_passes};
 pub use tensor::{Dtype, Tensor, Tensors};
 
 /// What a kernel did, if it ran to its end without a fault.

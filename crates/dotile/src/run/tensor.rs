@@ -133,11 +133,11 @@ impl Tensor {
 
     /// Fails if there is not enough memory.
     pub fn zeros(dtype: Dtype, shape: Vec<usize>) -> Result<Tensor, Error> {
-        let mut bytes = Vec::new();
-        match size(dtype, &shape).filter(|&size| bytes.try_reserve_exact(size).is_ok()) {
-            Some(size) => bytes.resize(size, 0),
-            None => return Err(Error::Limit(format!("there is not enough memory for a {shape:?} tensor of {dtype}"))),
-        }
+        // `vec!` gets zeroed pages without touching them, but aborts if it fails; so ask first.
+        let Some(size) = size(dtype, &shape).filter(|&size| is_available(size)) else {
+            return Err(Error::Limit(format!("there is not enough memory for a {shape:?} tensor of {dtype}")));
+        };
+        let bytes = vec![0; size];
         Ok(Tensor { dtype, shape, bytes })
     }
 
@@ -183,6 +183,14 @@ impl Tensor {
         let elements = self.bytes.chunks_exact(self.dtype.bytes());
         elements.map(|element| self.dtype.decode(element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))))
     }
+}
+
+fn is_available(bytes: usize) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let is_reserved = probe.try_reserve_exact(bytes).is_ok();
+    // The optimizer would remove an allocation that nothing uses.
+    std::hint::black_box(probe);
+    is_reserved
 }
 
 /// In bytes, unless that overflows.

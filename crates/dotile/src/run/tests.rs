@@ -1,6 +1,9 @@
 //! What only the library offers. The command is tested under `test/sim`.
 
+use dotile_ir::{Builder, PassInfo, PassOptions};
+
 use super::*;
+use crate::pipeline::Step;
 
 /// Each thread writes LDS at `stride` bytes from its neighbour, on line 6.
 const STRIDED: &str = "@lds = external addrspace(3) global [0 x i8], align 16
@@ -40,4 +43,45 @@ fn a_race_names_the_buffer_last_allocated_there() {
     let Err(Error::Faults(faults)) = run(0, regions) else { panic!("all threads write one word") };
     assert_eq!(faults[0].summary, "LDS byte 0, in `tile` (strided.ll:4)");
     assert_eq!((faults.len(), faults[0].kind), (1, FaultKind::Race));
+}
+
+const SUBTRACT: &str = r#"
+module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "hip:gfx942", "ttg.threads-per-warp" = 64 : i32} {
+  tt.func public @subtract(%out: !tt.ptr<i32>, %a: i32, %b: i32) {
+    %difference = arith.subi %a, %b : i32
+    tt.store %out, %difference : !tt.ptr<i32>
+    tt.return
+  }
+}"#;
+
+static SWAP_OPERANDS: PassInfo = PassInfo {
+    name: "swap-operands",
+    summary: "Miscompile every subtraction",
+    options: &[],
+    run: |root, _| {
+        for op in root.walk().into_iter().filter(|op| op.name() == "arith.subi") {
+            Builder::before(op).set_operands(op, &[op.operand(1), op.operand(0)]);
+        }
+        Ok(())
+    },
+};
+
+#[test]
+fn the_pass_that_changes_the_answer_is_named() {
+    let steps = [Step::Stock("cse"), Step::Own(&SWAP_OPERANDS, PassOptions::default()), Step::Stock("canonicalize")];
+    let trace = |b: i32, expect: &str| {
+        let json = format!(
+            r#"{{"grid": [1], "buffers": {{"out": {{"dtype": "i32", "shape": [1]}}}},
+                "args": [{{"buffer": "out"}}, {{"i32": 5}}, {{"i32": {b}}}], "expect": [{expect}]}}"#
+        );
+        let launch = Launch::from_json(&json, ".".as_ref()).unwrap();
+        pass_trace::trace(&steps, "subtract", SUBTRACT, &Default::default(), &launch, &Options::default()).unwrap()
+    };
+    for expect in ["", r#"{"buffer": "out", "values": [2]}"#, r#"{"buffer": "out", "values": [99]}"#] {
+        let trace = trace(3, expect);
+        assert_eq!(trace.guilty_pass(), Some("swap-operands"));
+        assert!(trace.to_string().ends_with("out[0] is -2, expected 2\n"), "{trace}");
+    }
+    assert_eq!(trace(5, "").guilty_pass(), None);
+    assert_eq!(trace(3, r#"{"buffer": "out", "values": [2], "atol": 4}"#).guilty_pass(), None);
 }

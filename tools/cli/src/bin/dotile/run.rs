@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use dotile::run::{Launch, Options, Outcome, Program, read_tensors, serialize_tensors, simulate};
+use dotile::run::{Launch, Options, Outcome, Program, read_tensors, serialize_tensors, simulate, trace_passes};
 use dotile_cli::files;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -43,16 +43,23 @@ pub struct Arguments {
     /// Stop a workgroup that takes this many steps without touching new global memory
     #[arg(long, value_name = "STEPS", default_value_t = Options::default().step_limit)]
     step_limit: u64,
+    /// Simulate after each TTGIR pass, and name the first pass that changes the answer
+    #[arg(long, conflicts_with = "threads")]
+    trace_passes: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    let (name, text) = files::read_text(&arguments.file)?;
     let (program, launch) = match &arguments.data {
-        Some(data) => contraction(&arguments, data)?,
+        Some(data) => contraction(&arguments, &name, &text, data)?,
         None => {
             let launch = Launch::read(arguments.launch.as_ref().context("--launch or --data is needed")?)?;
-            (program(&arguments, &launch)?, launch)
+            (program(&arguments, &name, &text, &launch)?, launch)
         }
     };
+    if arguments.trace_passes {
+        trace(&arguments, &name, &text, &launch)?;
+    }
     let mut outcome = simulate_with_progress(&program, launch, &arguments)?;
     if arguments.data.is_some() {
         outcome.tensors.retain(|name, _| name == "out");
@@ -68,23 +75,39 @@ pub fn run(arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-fn contraction(arguments: &Arguments, data: &Path) -> Result<(Program, Launch)> {
-    let (name, text) = files::read_text(&arguments.file)?;
-    let (program, signature) = dotile::contraction::compile_to_run(&name, &text, &arguments.flags.options(None))?;
+fn contraction(arguments: &Arguments, name: &str, text: &str, data: &Path) -> Result<(Program, Launch)> {
+    let (program, signature) = dotile::contraction::compile_to_run(name, text, &arguments.flags.options(None))?;
     let (mut tensors, data) = (read_tensors(data)?, data.display());
     let mut take = |name| tensors.remove(name).with_context(|| format!("{data}: there is no tensor `{name}`"));
     Ok((program, signature.launch(take("a")?, take("b")?).with_context(|| data.to_string())?))
 }
 
-fn program(arguments: &Arguments, launch: &Launch) -> Result<Program> {
-    let (name, text) = files::read_text(&arguments.file)?;
+fn program(arguments: &Arguments, name: &str, text: &str, launch: &Launch) -> Result<Program> {
     if arguments.threads.is_none() && arguments.file.extension().is_none_or(|extension| extension != "ll") {
-        return Ok(dotile::compile_to_run(&name, &text, &arguments.flags.options(launch.kernel.clone()))?);
+        return Ok(dotile::compile_to_run(name, text, &arguments.flags.options(launch.kernel.clone()))?);
     }
     let (Some(target), Some(threads)) = (arguments.flags.target.clone(), arguments.threads) else {
         bail!("{name}: LLVM IR needs --target and --threads");
     };
-    Ok(Program { llvm_ir: text, name, target, threads, shared: arguments.shared.unwrap_or(0), ..Program::default() })
+    let (llvm_ir, name) = (text.to_owned(), name.to_owned());
+    Ok(Program { llvm_ir, name, target, threads, shared: arguments.shared.unwrap_or(0), ..Program::default() })
+}
+
+fn options<'a>(arguments: &Arguments) -> Options<'a> {
+    let mut options = Options::default();
+    options.check_races = !arguments.no_race_check;
+    options.step_limit = arguments.step_limit;
+    options
+}
+
+fn trace(arguments: &Arguments, name: &str, text: &str, launch: &Launch) -> Result<()> {
+    let trace = trace_passes(name, text, &arguments.flags.options(launch.kernel.clone()), launch, &options(arguments))?;
+    eprint!("{trace}");
+    if let Some(pass) = trace.guilty_pass() {
+        bail!("--{pass} is the first pass that changes the answer");
+    }
+    eprintln!("no pass changes the answer");
+    Ok(())
 }
 
 fn simulate_with_progress(program: &Program, launch: Launch, arguments: &Arguments) -> Result<Outcome> {
@@ -99,9 +122,7 @@ fn simulate_with_progress(program: &Program, launch: Launch, arguments: &Argumen
             });
         }
     };
-    let mut options = Options::default();
-    options.check_races = !arguments.no_race_check;
-    options.step_limit = arguments.step_limit;
+    let mut options = options(arguments);
     options.progress = Some(&show);
     let outcome = simulate(program, launch, &options);
     bar.finish_and_clear();
