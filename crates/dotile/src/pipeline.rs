@@ -28,6 +28,7 @@ impl Step {
 /// From TTGIR to better TTGIR, which Triton can still read.
 pub(crate) fn optimizations(options: &Options) -> Vec<Step> {
     let mut steps = vec![Step::of(&dotile_transforms::INLINE_CALLS)];
+    steps.push(Step::of(&dotile_transforms::WIDEN_MFMA_OPERANDS));
     if options.refine {
         steps.push(Step::of(&dotile_transforms::REFINE_HOT_BLOCKS));
     }

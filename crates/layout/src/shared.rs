@@ -1,6 +1,7 @@
 //! Layouts of buffers in shared memory (LDS).
 
 use crate::{Distributed, Element, Shape, Span, apply};
+use std::ops::Range;
 
 /// `padding` elements are skipped after every `interval`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,6 +61,22 @@ impl Shared {
         self.inverse().iter().enumerate().all(|(bit, offset)| kept >> bit & 1 == 1 || offset.count_ones() == 1)
     }
 
+    /// Swizzles greedily: the basis of each of the offset bits `rows` is XORed with whichever mix of the bases of `banks`
+    /// lowers `cost` most.
+    pub fn twisted(mut self, banks: Range<usize>, rows: Range<usize>, cost: impl Fn(&Self) -> u32) -> Self {
+        let twists = self.offset.get(banks).unwrap_or_default().to_vec();
+        for row in rows {
+            let plain = self.offset[row];
+            let mixes = (0..1 << twists.len()).filter(|mix: &u32| mix.count_ones() <= 2);
+            let best = mixes.map(|mix| plain ^ apply(&twists, mix)).min_by_key(|&basis| {
+                self.offset[row] = basis;
+                cost(&self)
+            });
+            self.offset[row] = best.unwrap_or(plain);
+        }
+        self
+    }
+
     /// Places `tensor` at the origin, with accesses of at most `widest` elements. `origins` has every offset bit that
     /// the view's own position may set.
     pub fn access(&self, tensor: &Distributed, widest: u32, origins: u32) -> SharedAccess {
@@ -80,6 +97,18 @@ impl Shared {
 impl SharedAccess {
     pub fn width(&self) -> usize {
         1 << self.vector.len()
+    }
+
+    /// How many times longer than the least possible an access to an unpadded buffer takes, for elements of `bytes`.
+    /// The lanes that are served together are the span of `lane_group`.
+    pub fn conflict_ways(&self, bytes: u32, lane_group: &[u32], banks: u32) -> u32 {
+        let word = |&lane: &u32| apply(&self.thread, lane) * bytes / 4;
+        let (mut words, mut in_banks) = (Span::default(), Span::default());
+        for word in lane_group.iter().map(word) {
+            words.push(word);
+            in_banks.push(word % banks);
+        }
+        1 << (words.rank() - in_banks.rank())
     }
 
     /// Each distinct access of one thread: its offset in thread 0, and its registers in the order of memory.

@@ -1,7 +1,7 @@
 //! How a layout conversion goes through shared memory: in which layout, and in how many rounds.
 
 use crate::scratch::ScratchNeed;
-use dotile_layout::{Distributed, Element, Shared, SharedAccess, Span, apply};
+use dotile_layout::{Distributed, Element, Shared, SharedAccess};
 use dotile_target::{LdsOp, Target};
 
 /// The widest access to shared memory.
@@ -61,33 +61,20 @@ impl Exchange {
             Shared { shape: source.shape.clone(), offset: [&vector[..], &others[..]].concat(), padding: vec![] };
         let accesses = |buffer: &Shared| [source, destination].map(|side| buffer.access(side, WIDEST_BYTES / bytes, 0));
         let cost = |buffer: &Shared| {
-            let [write, read] = accesses(buffer);
-            conflict_ways(&write, LdsOp::Write, bytes, target) + conflict_ways(&read, LdsOp::Read, bytes, target)
+            let ways = |(access, op): (SharedAccess, LdsOp)| {
+                access.conflict_ways(
+                    bytes,
+                    &target.lds_lane_group(op, bytes * access.width() as u32),
+                    target.lds_banks(),
+                )
+            };
+            accesses(buffer).into_iter().zip([LdsOp::Write, LdsOp::Read]).map(ways).sum()
         };
-        // Twist each row of banks by whichever bank bit helps most.
         let row_shift = (target.lds_banks() * 4 / bytes).ilog2().min(round_shift) as usize;
-        for row in row_shift..round_shift as usize {
-            let plain = buffer.offset[row];
-            let twists = std::iter::once(0).chain(buffer.offset[vector.len().min(row_shift)..row_shift].to_vec());
-            let best = twists.min_by_key(|twist| {
-                buffer.offset[row] = plain ^ twist;
-                cost(&buffer)
-            });
-            buffer.offset[row] = plain ^ best.unwrap_or(0);
-            if cost(&buffer) == 2 {
-                break;
-            }
+        if cost(&buffer) > 2 {
+            buffer = buffer.twisted(vector.len()..row_shift, row_shift..round_shift as usize, cost);
         }
         let [write, read] = accesses(&buffer);
         Self { write, read, round_shift, rounds: 1 << (total - round_shift) }
     }
-}
-
-/// How many times longer than the least possible an access to an unpadded buffer takes.
-pub fn conflict_ways(access: &SharedAccess, op: LdsOp, bytes: u32, target: Target) -> u32 {
-    let access_bytes = bytes * access.width() as u32;
-    let lanes = target.lds_lane_group(op, access_bytes);
-    let words: Vec<u32> = lanes.iter().map(|&lane| apply(&access.thread, lane) * bytes / 4).collect();
-    let banks: Vec<u32> = words.iter().map(|word| word % target.lds_banks()).collect();
-    1 << (Span::of(&words).rank() - Span::of(&banks).rank())
 }

@@ -7,12 +7,15 @@ mod order;
 mod refine;
 mod small_dots;
 mod timing;
+mod traffic;
+mod widen;
 
 pub use hot_blocks::REFINE_HOT_BLOCKS;
 pub use inline::{INLINE_CALLS, inline_calls};
 pub use order::ORDER_OPS;
 pub use refine::REFINE_DOTS;
 pub use small_dots::{CAST_DOT_TYPES, HOIST_DOT_SUMS, SKIP_SHARED_MEMORY, SPLIT_K_OVER_LANES, VECTORIZE_DOT_OPERANDS};
+pub use widen::WIDEN_MFMA_OPERANDS;
 
 use dotile_ir::PassInfo;
 
@@ -25,6 +28,7 @@ pub static PASSES: &[&PassInfo] = &[
     &SPLIT_K_OVER_LANES,
     &HOIST_DOT_SUMS,
     &VECTORIZE_DOT_OPERANDS,
+    &WIDEN_MFMA_OPERANDS,
     &REFINE_DOTS,
     &ORDER_OPS,
     &REFINE_HOT_BLOCKS,

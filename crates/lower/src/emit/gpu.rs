@@ -27,6 +27,8 @@ pub(crate) enum Need {
 impl Emitter {
     pub const SHARED_MEMORY: &str = "global_smem";
     pub const ZEROS: &str = "dotile_zeros";
+    /// Enough for the widest access at the greatest offset that an instruction can add.
+    pub const ZEROS_BYTES: u32 = 4096;
 
     /// The thread's number in its workgroup.
     pub fn thread_id(&mut self) -> Expr {
@@ -65,15 +67,28 @@ impl Emitter {
 
     /// The address of the workgroup's shared memory.
     pub fn shared_memory(&mut self) -> Expr {
+        // All of it is dynamic, which on AMD starts at 0. LLVM learns that too late to drop the additions of a symbol.
+        if self.info.target.is_amd() {
+            return self.exprs.constant(32, 0);
+        }
         self.needs.insert(Need::SharedMemory);
         self.global_symbol(Self::SHARED_MEMORY, SHARED, Facts::unknown(32))
     }
 
-    /// A pointer to as many zero bytes as the widest access reads.
+    /// A pointer to `ZEROS_BYTES` zeros.
     pub fn zeros(&mut self) -> Value {
         self.needs.insert(Need::Zeros);
         let address = self.global_symbol(Self::ZEROS, GLOBAL, Facts::unknown(64));
-        self.address(address)
+        let pointer = self.address(address);
+        if !self.info.target.is_amd() {
+            return pointer;
+        }
+        // Hidden behind empty assembly, or LLVM would compute the address anew in every iteration.
+        self.hoisted(0, Key::Zeros, |emit| {
+            let spec = OpSpec::named("llvm.inline_asm").attr("asm_string", emit.context.string(""));
+            emit.builder
+                .value(spec.attr("constraints", emit.context.string("=v,0")).operands(&[pointer]).result(pointer.ty()))
+        })
     }
 
     /// The descriptor of a buffer of 2 GiB at `address`. Reads past it give zeros, and writes there are dropped.

@@ -84,6 +84,7 @@ impl Emitter {
     pub fn address(&mut self, expr: Expr) -> Value {
         let (rest, constant) = self.exprs.split_constant(expr);
         match i32::try_from(constant) {
+            _ if self.exprs.as_constant(expr).is_some() => self.pointer(expr),
             Ok(0 | i32::MIN) | Err(_) => self.pointer(expr),
             Ok(constant) => {
                 let pointer = self.pointer(rest);
@@ -126,6 +127,14 @@ impl Emitter {
                 let address = emit.integer(expr);
                 emit.op("llvm.inttoptr", &[address], ty)
             }
+        })
+    }
+
+    /// Whether instructions can take this address as a scalar base plus an offset for each thread.
+    pub fn has_scalar_base(&mut self, address: Expr) -> bool {
+        self.base_of(address).is_some_and(|base| {
+            let offset = self.exprs.sub(address, base);
+            self.as_scalar_base(address, offset).is_some()
         })
     }
 

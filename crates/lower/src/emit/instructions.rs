@@ -71,7 +71,7 @@ impl Emitter {
     }
 
     /// `pointer` moved by `bytes`, which is a value or else a constant.
-    pub(super) fn offset_pointer(&mut self, pointer: Value, bytes: Result<Value, i32>) -> Value {
+    pub fn offset_pointer(&mut self, pointer: Value, bytes: Result<Value, i32>) -> Value {
         // MLIR marks an index that is an operand with the least i32.
         let raw = self.context.i32s(&[bytes.err().unwrap_or(i32::MIN).into()]);
         let spec = OpSpec::named("llvm.getelementptr").operands(&[pointer]).operands(bytes.ok().as_slice());

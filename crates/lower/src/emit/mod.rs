@@ -51,6 +51,7 @@ enum Key {
     Packed(Vec<Register>, Type),
     Resource(Expr),
     Widened(Expr),
+    Zeros,
 }
 
 impl Emitter {

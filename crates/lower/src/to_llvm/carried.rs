@@ -1,21 +1,31 @@
 //! How values cross from one block to another, as its arguments.
 
 use super::{Lowering, Share, register_count};
-use crate::emit::{Emitter, Register};
+use crate::emit::Register;
 use dotile_expr::Expr;
 use dotile_ir::{Kind, Result, Type, Value, ops};
 use dotile_layout::Encoding;
+use rustc_hash::FxHashMap;
 
 /// The form in which one value is passed.
 pub(super) enum Carried {
     /// Nothing is passed: it is the same every time.
     Unchanged(Share),
-    /// A tensor of integers or pointers that all advance alike: each register is its `rest` plus the one value passed.
-    Advancing { rest: Vec<Expr>, ty: Type },
+    /// A tensor of integers or pointers that all advance alike, so that a few values are passed for all.
+    Advancing(Advancing),
     /// Vectors of this many registers each.
     Vectors(usize),
     /// As across a function's boundary.
     Fields,
+}
+
+pub(super) struct Advancing {
+    /// For each register, which of the values passed it follows, and how far ahead of that it is.
+    registers: Vec<(usize, Expr)>,
+    /// For each value passed, the first register that follows it.
+    leaders: Vec<usize>,
+    ty: Type,
+    per_thread: bool,
 }
 
 impl Lowering<'_> {
@@ -48,12 +58,27 @@ impl Lowering<'_> {
         }
         let starts = self.exprs(init);
         let (uniform, _) = self.emit.exprs.partition(starts[0], |_, variance| !variance.per_thread);
-        let ty = if self.emit.base_of(uniform).is_some() {
-            self.type_of(init)
-        } else {
-            ty.context().int_type(self.emit.exprs.bits(uniform))
+        // One scalar is best, except where an AMD instruction needs each thread's whole pointer anyway.
+        let per_thread = ty.element().pointee().is_some()
+            && self.emit.info.target.is_amd()
+            && !starts.iter().all(|&start| self.emit.has_scalar_base(start));
+        let (mut numbers, mut leaders) = (FxHashMap::default(), vec![]);
+        let follow = |(register, &start): (usize, &Expr)| {
+            let own = if per_thread {
+                self.emit.exprs.partition(start, |_, variance| variance.per_thread).0
+            } else {
+                uniform
+            };
+            let (number, followed) = *numbers.entry(own).or_insert_with(|| {
+                leaders.push(register);
+                (leaders.len() - 1, if per_thread { start } else { uniform })
+            });
+            (number, self.emit.exprs.sub(start, followed))
         };
-        Ok(Carried::Advancing { rest: starts.iter().map(|&start| self.emit.exprs.sub(start, uniform)).collect(), ty })
+        let registers = starts.iter().enumerate().map(follow).collect();
+        let is_pointer = per_thread || self.emit.base_of(uniform).is_some();
+        let ty = if is_pointer { self.type_of(init) } else { ty.context().int_type(self.emit.exprs.bits(uniform)) };
+        Ok(Carried::Advancing(Advancing { registers, leaders, ty, per_thread }))
     }
 
     /// The types of the block arguments for `values`.
@@ -66,10 +91,13 @@ impl Lowering<'_> {
     pub(super) fn send(&mut self, forms: &[Carried], values: &[Value]) -> Vec<Value> {
         let send = |(form, &value): (&Carried, &Value)| match form {
             Carried::Unchanged(_) => vec![],
-            Carried::Advancing { rest, ty } => {
-                let first = self.expr(value);
-                let advanced = self.emit.exprs.sub(first, rest[0]);
-                vec![self.emit.scalar(Register::Integer(advanced), *ty)]
+            Carried::Advancing(Advancing { registers, leaders, ty, .. }) => {
+                let current = self.exprs(value);
+                let advanced = |&leader: &usize| {
+                    let followed = self.emit.exprs.sub(current[leader], registers[leader].1);
+                    self.emit.scalar(Register::Integer(followed), *ty)
+                };
+                leaders.iter().map(advanced).collect()
             }
             &Carried::Vectors(length) => {
                 let ty = self.type_of(value);
@@ -88,14 +116,17 @@ impl Lowering<'_> {
             (own, arguments) = arguments.split_at(self.form_types(form, value.ty())?.len());
             match form {
                 Carried::Unchanged(share) => _ = self.shares.insert(value, share.clone()),
-                Carried::Advancing { rest, ty } => {
-                    let advanced = self.emit.symbol(Register::Value(own[0]), *ty, self.emit.unknown(*ty, false));
-                    let registers: Vec<Expr> = rest.iter().map(|&rest| self.emit.exprs.add(rest, advanced)).collect();
-                    self.define_exprs(value, registers);
+                Carried::Advancing(Advancing { registers, ty, per_thread, .. }) => {
+                    let facts = self.emit.unknown(*ty, *per_thread);
+                    let followed: Vec<Expr> =
+                        own.iter().map(|&passed| self.emit.symbol(Register::Value(passed), *ty, facts)).collect();
+                    let current = registers.iter().map(|&(number, ahead)| self.emit.exprs.add(followed[number], ahead));
+                    let current: Vec<Expr> = current.collect();
+                    self.define_exprs(value, current);
                 }
                 &Carried::Vectors(length) => {
                     let ty = self.type_of(value);
-                    let unpack = |&vector: &Value| Emitter::unpacked(&mut self.emit, vector, ty, length);
+                    let unpack = |&vector: &Value| self.emit.unpacked(vector, ty, length);
                     let registers: Vec<Register> = own.iter().flat_map(unpack).collect();
                     self.define(value, registers);
                 }
@@ -108,7 +139,7 @@ impl Lowering<'_> {
     fn form_types(&self, form: &Carried, ty: Type) -> Result<Vec<Type>> {
         Ok(match *form {
             Carried::Unchanged(_) => vec![],
-            Carried::Advancing { ty, .. } => vec![ty],
+            Carried::Advancing(Advancing { ty, ref leaders, .. }) => vec![ty; leaders.len()],
             Carried::Vectors(length) => {
                 vec![self.emit.carrier(self.emit.register_type(ty), length); register_count(ty)? / length]
             }

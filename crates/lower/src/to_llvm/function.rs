@@ -54,8 +54,9 @@ pub(super) fn lower_functions(module: Op, info: ModuleInfo) -> Result<Vec<Kernel
         builder.create(global(context, Emitter::SHARED_MEMORY, 0, SHARED, "external"));
     }
     if needs.contains(&Need::Zeros) {
-        let spec = global(context, Emitter::ZEROS, 16, GLOBAL, "internal").attr("constant", context.unit());
-        builder.create(spec.attr("value", context.string(&"\0".repeat(16))));
+        let spec =
+            global(context, Emitter::ZEROS, Emitter::ZEROS_BYTES, GLOBAL, "internal").attr("constant", context.unit());
+        builder.create(spec.attr("value", context.string(&"\0".repeat(Emitter::ZEROS_BYTES as usize))));
     }
     builder.set_attr(module, "ttg.shared", context.i32(shared.into()));
     builder.set_attr(module, "llvm.target_triple", context.string(info.target.triple()));

@@ -1,7 +1,7 @@
 //! Loads and stores in global memory, through pointers or buffer descriptors.
 
 use super::{Lowering, register_count};
-use crate::emit::{MemoryFlags, Register};
+use crate::emit::{Emitter, MemoryFlags, Register};
 use crate::global_plan::{Cache, GlobalOp};
 use dotile_expr::{BinaryOp, Expr};
 use dotile_ir::{Error, Op, Result, Value};
@@ -59,12 +59,16 @@ impl Lowering<'_> {
 
     /// A pointer to `address` where the mask is set, and elsewhere to zeros, so that no branch is needed.
     pub(super) fn pointer_or_zeros(&mut self, address: Expr, mask: Expr) -> Value {
-        let pointer = self.emit.address(address);
         if self.emit.exprs.as_constant(mask) == Some(-1) {
-            return pointer;
+            return self.emit.address(address);
         }
-        let operands = [self.emit.integer(mask), pointer, self.emit.zeros()];
-        self.emit.arithmetic("llvm.select", &operands)
+        // Accesses that differ by a small constant share the selection. The constant must keep the zeros aligned.
+        let constant = self.emit.exprs.split_constant(address).1;
+        let field = constant & i64::from(Emitter::ZEROS_BYTES - GlobalOp::WIDEST_BYTES) * i64::from(constant > 0);
+        let rest = self.emit.exprs.add_constant(address, -field);
+        let operands = [self.emit.integer(mask), self.emit.address(rest), self.emit.zeros()];
+        let pointer = self.emit.arithmetic("llvm.select", &operands);
+        if field == 0 { pointer } else { self.emit.offset_pointer(pointer, Err(field as i32)) }
     }
 
     pub(super) fn load(&mut self, op: Op) -> Result<()> {

@@ -8,6 +8,8 @@ pub struct Buffer {
     pub alloc: ops::LocalAlloc,
     /// The allocation, and every value that is it or one stage of it.
     pub views: Vec<Value>,
+    /// Those of the views that are subslices.
+    pub parts: Vec<Value>,
     pub loads: Vec<ops::LocalLoad>,
     /// Stores and asynchronous copies, each with the view that it fills.
     pub writes: Vec<(Op, Value)>,
@@ -20,6 +22,12 @@ const MAX_STAGES: usize = 16;
 impl Buffer {
     /// The buffer behind `view`, unless it escapes, is cut up, or shares a variable with another.
     pub fn behind(view: Value) -> Option<Self> {
+        Self::behind_part(view).filter(|buffer| buffer.parts.is_empty())
+    }
+
+    /// The same, but it may be cut up.
+    pub fn behind_part(view: Value) -> Option<Self> {
+        let mut parts = vec![];
         let (mut allocs, mut views, mut loads, mut writes, mut deallocs) = (vec![], vec![], vec![], vec![], vec![]);
         let (mut seen, mut pending) = (FxHashSet::default(), vec![view]);
         while let Some(view) = pending.pop() {
@@ -31,6 +39,9 @@ impl Buffer {
                 pending.extend(slot.inputs().into_iter().map(|(user, operand)| user.operand(operand)));
             } else if let Some(stage) = ops::MemDescIndex::defining(view) {
                 pending.push(stage.src());
+            } else if let Some(part) = ops::MemDescSubslice::defining(view) {
+                parts.push(view);
+                pending.push(part.src());
             } else {
                 allocs.push(ops::LocalAlloc::defining(view)?);
             }
@@ -39,13 +50,18 @@ impl Buffer {
                     Kind::LocalLoad => loads.push(ops::LocalLoad(user)),
                     Kind::LocalStore | Kind::AsyncCopy | Kind::BufferLoadToLocal => writes.push((user, view)),
                     Kind::LocalDealloc => deallocs.push(user),
-                    Kind::MemDescIndex => pending.push(user.result(0)),
+                    Kind::MemDescIndex | Kind::MemDescSubslice => pending.push(user.result(0)),
                     _ => pending.extend(Slot::fed_by((user, operand))?.outputs()),
                 }
             }
         }
         let [alloc] = allocs[..] else { return None };
-        Some(Self { alloc, views, loads, writes, deallocs })
+        Some(Self { alloc, views, parts, loads, writes, deallocs })
+    }
+
+    pub fn set_encoding(&self, encoding: &dotile_layout::Encoding) {
+        let builder = &mut Builder::before(self.alloc.0);
+        self.views.iter().for_each(|&view| builder.set_type(view, view.ty().with_encoding(encoding)));
     }
 
     /// The op that filled `view`.

@@ -1,6 +1,6 @@
 //! Passes for dots on the FMA path, where moving operands costs more than multiplying them.
 
-mod buffer;
+pub(crate) mod buffer;
 mod cast;
 mod flow;
 mod hoist;
@@ -19,7 +19,7 @@ pub use vectorize::VECTORIZE_DOT_OPERANDS;
 use dotile_ir::{Builder, CheckedDot, DotPath, Kind, Op, Type, Value, ops};
 
 /// The widest access to global or shared memory.
-const VECTOR_BYTES: u32 = 16;
+pub(crate) const VECTOR_BYTES: u32 = 16;
 
 /// The blocked dots within `root`. One that cannot be lowered is left for the lowering to report.
 fn fma_dots(root: Op) -> Vec<CheckedDot> {
