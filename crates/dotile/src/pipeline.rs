@@ -14,10 +14,7 @@ impl Step {
     }
 
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Own(pass, _) => pass.name,
-            Self::Stock(name) => name,
-        }
+        self.pass.name
     }
 
     pub fn run(&self, module: &mut Module) -> Result<(), String> {
