@@ -33,6 +33,7 @@ pub(crate) fn verify(op: Op) -> Result<()> {
     match kind {
         Func => function::body(op),
         Return => function::returned(op),
+        Mma => crate::Contraction::new(ops::Mma(op)).map(drop),
         MakeRange => shapes::make_range(ops::MakeRange(op)),
         Splat => types::same_element(op.operand(0).ty(), op.result(0).ty()),
         Unsplat => shapes::unsplat(op),

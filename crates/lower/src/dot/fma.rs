@@ -49,8 +49,11 @@ fn lower(dot: &CheckedDot, target: Target) -> Result<()> {
     let rank = dot.rank();
     let (mut a, mut b) = (Operand::new(dot, &dot.a, rank - 1)?, Operand::new(dot, &dot.b, rank - 2)?);
     let packed = dot.packed_dot(target);
-    let results: Vec<usize> = (0..dot.c.layout.registers()).collect();
+    let mut results: Vec<usize> = (0..dot.c.layout.registers()).collect();
     let width = if packed.is_none() && target.has_packed_fma(dot.c.scalar) { results.len().min(2) } else { 1 };
+    if width == 1 && !target.is_amd() {
+        results = serpentine(results, &a.of_result, &b.of_result);
+    }
     let mut c = Pieces::new(dot.c.value);
     let mut sums: Vec<Value> = results.chunks(width).map(|group| c.get(builder, group)).collect();
 
@@ -79,6 +82,14 @@ fn lower(dot: &CheckedDot, target: Target) -> Result<()> {
     let result = registers::pack(builder, &sums, &results, dot.c.value.ty());
     builder.replace(dot.op, &[result]);
     Ok(())
+}
+
+/// Row by row, every other one backwards, so that each product shares an operand with the one before. NVIDIA GPUs then
+/// take that operand from a cache, and three operands do not compete for two banks of registers.
+fn serpentine(mut results: Vec<usize>, rows: &[usize], columns: &[usize]) -> Vec<usize> {
+    results.sort_by_key(|&result| (rows[result], columns[result]));
+    results.chunk_by_mut(|&x, &y| rows[x] == rows[y]).skip(1).step_by(2).for_each(<[_]>::reverse);
+    results
 }
 
 /// A or B. Layouts are linear, so the register for a result and a k is the XOR of one for each.

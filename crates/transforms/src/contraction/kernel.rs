@@ -79,7 +79,9 @@ fn store(writer: &mut Writer, workgroup: &Workgroup, mut sum: Value) {
         writer.builder.set_after(reduce);
         sum = reduce.result(0);
     }
-    if let Some(init) = plan.problem.contraction.init {
+    // Adding even a zero frees ptxas from keeping the accumulators in the register banks that a wide store dictates.
+    let frees_banks = is_float && !plan.problem.target.is_amd() && plan.tiling.has_large_shares(plan.problem.target);
+    if let Some(init) = plan.problem.contraction.init.or(frees_banks.then(|| Attr::number(element, 0))) {
         let mut init = writer.builder.constant(element, init);
         if plan.tiling.split_k > 1 {
             let first = writer.exprs.constant(32, 0);

@@ -67,6 +67,19 @@ impl Chooser<'_> {
         self.tiling.roles(tensor)[self.order(tensor)[0]] == role
     }
 
+    /// Whether an operand that lies along K is copied element by element, to lie along M or N in LDS. Neighbours
+    /// along K would land in one bank of registers, where the multiply-adds of a large share collide.
+    fn transposes(&self, tensor: Tensor) -> bool {
+        let is_busy = self.tiling.has_large_shares(self.problem.target) && self.problem.element(tensor).bytes() == 4;
+        self.tiling.staging == Staging::Async && is_busy && self.is_fastest(tensor, Role::K)
+    }
+
+    fn staged_order(&self, tensor: Tensor) -> Vec<usize> {
+        let mut order = self.order(tensor);
+        order.swap(0, self.transposes(tensor).into());
+        order
+    }
+
     fn checked(&self, option: &str, given: &Encoding, tensor: Tensor) -> Result<Encoding> {
         let shape = Shape::new(&self.tiling.shape(tensor))?;
         require!(
@@ -112,14 +125,22 @@ impl Chooser<'_> {
         let threads = self.share_out(wave * self.tiling.warps, 1);
         let roles = self.tiling.roles(Tensor::Out);
         let mut order = self.order(Tensor::Out);
-        let mut lanes = vec![1; order.len()];
+        let (mut lanes, batch) = (vec![1; order.len()], order.len().wrapping_sub(3));
         if self.tiling.staging == Staging::Direct {
             // Neighbouring lanes load neighbours of the large operand.
             let (large, _) = large_operand(self.problem);
             let fastest = self.order(large).into_iter().map(|dim| self.tiling.roles(large)[dim]);
             let fastest: Vec<Role> = fastest.collect();
             order.sort_by_key(|&dim| fastest.iter().position(|&role| role == roles[dim]).unwrap_or(usize::MAX));
-        } else if roles[order[0]] != Role::Batch {
+        } else if !self.problem.target.is_amd()
+            && !order[..2].contains(&batch)
+            && threads[order[0]] >= 16
+            && threads[order[1]] >= 2
+        {
+            // NVIDIA's LDS serves twice the lanes at once if each shares its address with the lane 1, or 2, away.
+            order.swap(0, 1);
+            [lanes[order[0]], lanes[order[1]]] = [2, 16];
+        } else if order[0] != batch {
             // A warp reads least from LDS if its lanes cover a near square.
             lanes[order[0]] = threads[order[0]].min(8);
             lanes[order[1]] = threads[order[1]].min(wave / lanes[order[0]]);
@@ -128,7 +149,9 @@ impl Chooser<'_> {
             lanes[dim] = threads[dim].min(lanes[dim] * wave / lanes.iter().product::<u32>());
         }
         let run = |dim: usize| {
-            let along = [Tensor::A, Tensor::B, Tensor::Out].into_iter().filter(|&t| self.is_fastest(t, roles[dim]));
+            let along = [Tensor::A, Tensor::B, Tensor::Out]
+                .into_iter()
+                .filter(|&tensor| self.tiling.roles(tensor)[self.staged_order(tensor)[0]] == roles[dim]);
             let widest = along.map(|tensor| VECTOR_BYTES / self.problem.element(tensor).bytes()).max().unwrap_or(1);
             widest.min(extents[dim] / threads[dim]).max(1)
         };
@@ -197,11 +220,17 @@ impl Chooser<'_> {
             element,
             k_dim: roles.iter().position(|&role| role == Role::K).expect("operands have K"),
             read: dot.distributed(&shape)?,
-            order: self.order(tensor),
-            copy_width: (self.tiling.staging == Staging::Async).then(|| self.problem.vector(tensor)),
+            order: self.staged_order(tensor),
+            copy_width: (self.tiling.staging == Staging::Async).then(|| self.vector(tensor)),
         };
         let (loaded, buffer) = shared::cheapest(&traffic, loads, given.shared[index].as_ref())?;
         Ok(OperandLayouts { loaded, buffer: Some(buffer), dot })
+    }
+
+    /// How many elements one load or copy takes.
+    fn vector(&self, tensor: Tensor) -> u32 {
+        let is_contiguous = self.is_fastest(tensor, self.problem.order(tensor)[0]);
+        if is_contiguous && !self.transposes(tensor) { self.problem.vector(tensor) } else { 1 }
     }
 
     /// Layouts in which neighbouring lanes load neighbouring vectors. In all but the first, a thread has several rows
@@ -209,8 +238,7 @@ impl Chooser<'_> {
     fn coalesced(&self, tensor: Tensor) -> Vec<Blocked> {
         let (extents, order, wave) = (self.extents(tensor), self.order(tensor), self.problem.target.wave_size());
         let each = (extents.iter().product::<u32>() / (wave * self.tiling.warps)).max(1);
-        let is_contiguous = self.is_fastest(tensor, self.problem.order(tensor)[0]);
-        let vector = if is_contiguous { self.problem.vector(tensor).min(extents[order[0]]).min(each) } else { 1 };
+        let vector = self.vector(tensor).min(extents[order[0]]).min(each);
         let transposes = self.tiling.staging == Staging::Registers;
         let mut runs = vec![[vector, 1]];
         let rows = |vector: u32| (each / vector).min(extents[order[1]]).min(8);
@@ -220,6 +248,10 @@ impl Chooser<'_> {
             let mut sizes = vec![1; order.len()];
             [sizes[order[0]], sizes[order[1]]] = run;
             let mut left: Vec<u32> = extents.iter().zip(&sizes).map(|(extent, size)| extent / size).collect();
+            if self.transposes(tensor) {
+                // Eight lanes use up a sector of the cache, and more would collide in LDS.
+                left[order[0]] = left[order[0]].min(8);
+            }
             let mut spread = |mut count: u32| {
                 let mut taken = vec![1; order.len()];
                 for &dim in &order {

@@ -4,7 +4,7 @@ use super::addresses::{Access, Workgroup};
 use super::options::Staging;
 use super::problem::Tensor;
 use super::writer::Writer;
-use dotile_expr::{Expr, Predicate};
+use dotile_expr::{BinaryOp, Expr, Predicate};
 use dotile_ir::{MemDescType, Role, Type, Value, ops};
 
 /// Returns the accumulator after all of the workgroup's steps.
@@ -139,22 +139,22 @@ impl Pipeline<'_> {
         results[0]
     }
 
-    /// Starts the copy of a step's tiles, as one group. Past the last step the group is empty, or fills in zeros.
-    fn copy(&self, writer: &mut Writer, step: Expr, slot: Value) {
-        let (schedule, end) = (&self.workgroup.plan.schedule, self.workgroup.steps[1]);
-        let (exists, always) = (writer.exprs.compare(Predicate::Less, step, end), writer.exprs.boolean(true));
-        // The step after the last is read, though not used, so its buffer must have been filled at some time.
-        let was_filled = writer.exprs.as_constant(end).is_some_and(|steps| steps > 0);
-        let branches = was_filled && !schedule.domain.needs_guard(&writer.exprs, schedule.role(Role::K).whole);
-        let branches = branches && std::env::var("NOBRANCH").is_err();
-        let (condition, enabled) = if branches { (exists, always) } else { (always, exists) };
+    /// Starts the copy of a step's tiles, as one group. Past the last step it copies zeros, or that step again:
+    /// a branch would keep ptxas from mixing the copies with the products.
+    fn copy(&self, writer: &mut Writer, mut step: Expr, slot: Value) {
+        let (schedule, end, exprs) = (&self.workgroup.plan.schedule, self.workgroup.steps[1], &mut writer.exprs);
+        let mut exists = exprs.compare(Predicate::Less, step, end);
+        let is_masked = schedule.domain.needs_guard(exprs, schedule.role(Role::K).whole);
+        if let (Some(steps), None, false) = (exprs.as_constant(end), exprs.as_constant(exists), is_masked) {
+            (step, exists) = (exprs.with_constant(BinaryOp::Min, step, steps - 1), exprs.boolean(true));
+        }
         let token = writer.context().parse_type("!ttg.async.token");
-        writer.when(condition, |writer| {
+        if writer.exprs.as_constant(exists) != Some(0) || writer.exprs.as_constant(step).is_some() {
             for (tensor, view) in Tensor::OPERANDS.into_iter().zip(self.views(writer, slot)) {
-                let Access { pointers, mask } = self.access(writer, tensor, step, enabled);
+                let Access { pointers, mask } = self.access(writer, tensor, step, exists);
                 writer.value(ops::AsyncCopy::spec(pointers, view, mask, None), token);
             }
-        });
+        }
         writer.value(ops::AsyncCommit::spec(&[]), token);
     }
 

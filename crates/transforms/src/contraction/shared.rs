@@ -11,7 +11,7 @@ pub struct Traffic {
     pub element: Scalar,
     pub k_dim: usize,
     pub read: Distributed,
-    /// The order of the tile's dimensions in global memory.
+    /// The order of the tile's dimensions. Stores from registers may also swap the two fastest.
     pub order: Vec<usize>,
     /// For an asynchronous copy, how many elements are together in global memory.
     pub copy_width: Option<u32>,
@@ -52,7 +52,7 @@ impl Traffic {
     fn candidates(&self, written: &Distributed) -> Result<Vec<Encoding>> {
         let shape = &self.read.shape;
         let mut orders = vec![self.order.clone()];
-        if self.copy_width.is_none_or(|width| width == 1) {
+        if self.copy_width.is_none() {
             orders.push(self.order.clone());
             orders[1].swap(0, 1);
         }

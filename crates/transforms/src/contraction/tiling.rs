@@ -79,6 +79,11 @@ impl Tiling {
         self.roles(tensor).into_iter().map(|role| self.dot_extent(role).into()).collect()
     }
 
+    /// Whether a thread has so many results that its products, and not its loads, set the pace.
+    pub fn has_large_shares(&self, target: Target) -> bool {
+        self.shape(Tensor::Out).iter().product::<i64>() >= 32 * i64::from(self.warps * target.wave_size())
+    }
+
     fn plain(problem: &Problem, path: Path, [m, n]: [u32; 2], warps: u32) -> Self {
         let input = problem.contraction.input;
         // cp.async moves at least four bytes, and cannot widen them.
@@ -98,13 +103,15 @@ impl Tiling {
 
     /// The tile that takes least time if every compute unit works through its share of them.
     fn general(problem: &Problem, path: Path) -> Self {
+        // Four warps hold it in 64 registers a thread, or 64 pairs of them with FMA on NVIDIA.
         let is_wide = problem.contraction.output.bytes() == 8;
+        let largest = if is_wide || !problem.target.is_amd() { 64 * 128 } else { 128 * 128 };
         let sides = [[128, 128], [64, 128], [128, 64], [64, 64], [32, 64], [64, 32], [32, 32]];
         let (least, per_warp) = match path {
             Path::Mfma => (16, 16 * 16),
             Path::Fma => (1, 8 * problem.target.wave_size()),
         };
-        let candidates = sides.into_iter().filter(|[m, n]| !is_wide || m * n <= 64 * 128).map(|[m, n]| {
+        let candidates = sides.into_iter().filter(|[m, n]| m * n <= largest).map(|[m, n]| {
             let sides = [clipped(problem, Role::M, m).max(least), clipped(problem, Role::N, n).max(least)];
             Self::plain(problem, path, sides, (sides[0] * sides[1] / per_warp).clamp(1, 4))
         });
@@ -176,6 +183,10 @@ impl Tiling {
         self.warps = overrides.warps.or(laid_out).unwrap_or(self.warps);
         if let Some(staging) = overrides.staging.filter(|&staging| staging != self.staging) {
             (self.staging, self.stages) = (staging, 2);
+        }
+        if overrides.staging.is_none() && self.staging == Staging::Async && self.steps(problem) == Some(1) {
+            // There is no later step to overlap a copy with.
+            self.staging = Staging::Registers;
         }
         self.stages = overrides.stages.unwrap_or(self.stages);
         if let Some(steps) = self.steps(problem) {

@@ -1,4 +1,4 @@
-//! Writing TTGIR: structured control flow, and index expressions as scalar or tensor arithmetic.
+//! Writing TTGIR: loops, and index expressions as scalar or tensor arithmetic.
 
 use dotile_expr::{BinaryOp, Expr, Exprs, Facts, Node, Predicate, Variance};
 use dotile_ir::{Attr, Builder, Context, Kind, OpSpec, Type, Value, ops};
@@ -90,38 +90,13 @@ impl Writer {
             self.builder.create(OpSpec::new(Kind::For).operands(&bounds).operands(inits).results(&types).regions(1));
         let block = self.builder.add_block(op.region(0), &[&[bounds[0].ty()], &types[..]].concat());
         self.builder.set_end(block);
-        self.region(|writer| {
-            let counter = writer.symbol(block.argument(0), (max - 1).max(0));
-            body(writer, counter, block.arguments().skip(1).collect())
-        });
-        self.builder.set_after(op);
-        op.results().collect()
-    }
-
-    /// An `scf.if` without results.
-    pub fn when(&mut self, condition: Expr, body: impl FnOnce(&mut Self)) {
-        match self.exprs.as_constant(condition) {
-            Some(0) => {}
-            Some(_) => body(self),
-            None => {
-                let condition = self.scalar(condition);
-                let op = self.builder.create(OpSpec::new(Kind::If).operands(&[condition]).regions(2));
-                let block = self.builder.add_block(op.region(0), &[]);
-                self.builder.set_end(block);
-                self.region(|writer| {
-                    body(writer);
-                    vec![]
-                });
-                self.builder.set_after(op);
-            }
-        }
-    }
-
-    fn region(&mut self, body: impl FnOnce(&mut Self) -> Vec<Value>) {
         self.written.push(FxHashMap::default());
-        let yielded = body(self);
+        let counter = self.symbol(block.argument(0), (max - 1).max(0));
+        let yielded = body(self, counter, block.arguments().skip(1).collect());
         self.builder.create(OpSpec::new(Kind::Yield).operands(&yielded));
         self.written.pop();
+        self.builder.set_after(op);
+        op.results().collect()
     }
 
     fn remember(&mut self, key: (Expr, Option<usize>), value: Value) {
