@@ -127,7 +127,7 @@ pub(super) fn same_element(from: Type, to: Type) -> Result<()> {
 
 pub(super) fn has_shape(ty: Type, wanted: &[i64]) -> Result<()> {
     let found = ty.shape();
-    require!(found == wanted, "needs a {} result, not {}", spelled(wanted), spelled(&found));
+    require!(found == wanted, "needs a result of shape {}, not {}", spelled(wanted), spelled(&found));
     Ok(())
 }
 

@@ -1,5 +1,8 @@
 //! Running passes by name, as `dotile-opt` does.
 
+#[cfg(test)]
+mod fuzz;
+
 use dotile_ir::mlir::{self, Pipeline};
 use dotile_ir::{PassInfo, Session};
 use std::sync::Once;
