@@ -137,13 +137,43 @@ impl Emitter {
         let words = bytes.chunks(4).map(|four| match run(four) {
             Some((source, first)) if first % 4 == 0 && source.ty() == word => Register::Value(source),
             Some((source, first)) if first % 4 == 0 => Register::Lane(source, first / 4),
-            _ => {
+            _ => Register::Value(self.permuted(four).unwrap_or_else(|| {
                 let vector = self.gathered(four, byte);
-                Register::Value(self.bitcast(vector, word))
-            }
+                self.bitcast(vector, word)
+            })),
         });
         let words: Vec<Register> = words.collect();
         self.vector(&words, word)
+    }
+
+    /// Four bytes of words, by `v_perm_b32`. A 4x4 transposition takes eight, where LLVM's shifts and ors take 28.
+    fn permuted(&mut self, four: &[Register]) -> Option<Value> {
+        let (byte, word) = (self.context.int_type(8), self.context.int_type(32));
+        let place = |register: &Register| match *register {
+            Register::Lane(source, lane) if source.ty().element() == word => Some(((source, lane / 4), lane % 4)),
+            _ => None,
+        };
+        let places: Vec<_> = four.iter().map(place).collect::<Option<_>>().filter(|_| self.info.target.is_amd())?;
+        let low = places[0].0;
+        let high = places.iter().map(|place| place.0).find(|&other| other != low).unwrap_or(low);
+        if places.iter().any(|place| place.0 != low && place.0 != high) {
+            // Each pair brings its neighbours along, which the next word is likely to want.
+            let halves = four.chunks(2).zip(places.chunks(2)).flat_map(|(pair, places)| {
+                let beside = places.iter().map(|&((source, word), at)| Register::Lane(source, 4 * word + (at ^ 1)));
+                let (mut both, first): (Vec<_>, _) =
+                    (pair.iter().copied().chain(beside).collect(), places[0].1 % 2 * 2);
+                both.rotate_left(first as usize);
+                let merged = self.packed(&both, byte, word);
+                [first, first + 1].map(|lane| Register::Lane(merged, lane))
+            });
+            let halves: Vec<Register> = halves.collect();
+            return self.permuted(&halves);
+        }
+        let selector =
+            places.iter().rev().fold(0, |bits, &(from, at)| bits << 8 | if from == low { at } else { 4 + at });
+        let [high, low] = [high, low].map(|(source, lane)| self.scalar(Register::Lane(source, lane), word));
+        let operands = [high, low, self.i32(selector.into())];
+        Some(self.call("llvm.amdgcn.perm", &operands, word))
     }
 
     fn gathered(&mut self, registers: &[Register], ty: Type) -> Value {
