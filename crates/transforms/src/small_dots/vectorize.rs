@@ -2,9 +2,7 @@
 
 use super::buffer::Buffer;
 use crate::traffic::Traffic;
-use dotile_ir::{
-    Builder, CheckedDot, Kind, MemDescType, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, Value, ops,
-};
+use dotile_ir::{Builder, Kind, MemDescType, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, Value, ops};
 use dotile_layout::{Encoding, Route, Swizzled};
 use dotile_target::Target;
 use rustc_hash::FxHashSet;
@@ -16,16 +14,26 @@ pub static VECTORIZE_DOT_OPERANDS: PassInfo = PassInfo {
     run,
 };
 
-/// Operands that take more registers than this together are read from a buffer, where they can be cut along K.
+/// The most shuffles that beat a trip through shared memory.
+const MAX_SHUFFLES: usize = 4;
+/// An operand that takes more registers than this is read only when the dot needs it.
 const MAX_OPERAND_REGISTERS: u32 = 128;
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
     let mut done = FxHashSet::default();
+    let mut allocated: u64 = root.walk().into_iter().filter(|op| op.kind() == Kind::LocalAlloc).map(tile_bytes).sum();
     for dot in super::fma_dots(root) {
         let target = ModuleInfo::of(dot.op, options)?.target;
-        let origins = |dot: &CheckedDot| [0, 1].map(|operand| origin(dot.op.operand(operand)));
-        stage_long_operands(origins(&dot).into_iter().flatten().filter_map(ops::ConvertLayout::of).collect(), target);
-        for (operand, load) in origins(&dot).into_iter().enumerate() {
+        let moved = |operand: usize| origin(dot.op.operand(operand));
+        let conversions = || [0, 1].into_iter().filter_map(moved).filter_map(ops::ConvertLayout::of);
+        // A conversion can go in rounds and a buffer cannot, so all buffers must fit even if they are live at once.
+        let needed = allocated + conversions().map(|conversion| tile_bytes(conversion.0)).sum::<u64>();
+        if needed <= target.lds_bytes().into() {
+            allocated = needed;
+            conversions().for_each(stage);
+            [0, 1].into_iter().filter_map(moved).filter_map(ops::LocalLoad::of).for_each(read_late_if_long);
+        }
+        for (operand, load) in [0, 1].map(moved).into_iter().enumerate() {
             let Some(load) = load.and_then(ops::LocalLoad::of) else { continue };
             let Some(buffer) = Buffer::behind(load.src()).filter(|buffer| done.insert(buffer.alloc)) else { continue };
             let k_dim = load.result().ty().shape().len().checked_sub(1 + operand);
@@ -48,7 +56,7 @@ fn origin(mut operand: Value) -> Option<Op> {
             kind => kind.is_elementwise() && op.operand_count() == 1,
         };
         if !is_local {
-            return Some(op);
+            return matches!(op.kind(), Kind::ConvertLayout | Kind::LocalLoad).then_some(op);
         }
         operand = op.operand(0);
     }
@@ -58,29 +66,31 @@ fn route(conversion: Op) -> Option<Route> {
     Some(conversion.operand(0).ty().layout().ok()?.route_to(&*conversion.result(0).ty().layout().ok()?))
 }
 
-/// A conversion delivers all of K at once. Through a buffer, each part can be read when it is needed.
-fn stage_long_operands(mut conversions: Vec<ops::ConvertLayout>, target: Target) {
-    conversions.dedup();
-    let sizes = conversions.iter().filter_map(|conversion| {
-        let ty = conversion.result().ty();
-        let layout = ty.layout().ok()?;
-        Some([layout.registers() as u32, layout.shape.elements()].map(|count| count * ty.element_bytes()))
-    });
-    let [thread_bytes, bytes] = sizes.fold([0, 0], |sum, size| [sum[0] + size[0], sum[1] + size[1]]);
-    if thread_bytes / 4 <= MAX_OPERAND_REGISTERS || bytes > target.lds_bytes() {
+/// Gives a conversion a buffer, whose layout can be chosen and from which K can be read a chunk at a time.
+fn stage(conversion: ops::ConvertLayout) {
+    if matches!(route(conversion.0), Some(Route::Shuffle(plan)) if plan.rounds.len() <= MAX_SHUFFLES) {
         return;
     }
-    for conversion in conversions {
-        let (ty, builder) = (conversion.result().ty(), &mut Builder::before(conversion.0));
-        let order = (0..ty.shape().len()).rev().collect();
-        let plain = Encoding::Swizzled(Swizzled { vec: 1, per_phase: 1, max_phase: 1, order });
-        let view = MemDescType::new(&ty.shape(), ty.element(), &plain, false).ty();
-        let buffer = builder.value(ops::LocalAlloc::spec(Some(conversion.src())).result(view));
-        // Read after both buffers are filled: all that is read before a barrier stays in registers across it.
-        builder.set_before(
-            conversion.result().only_user().filter(|&user| conversion.0.is_before(user)).unwrap_or(conversion.0),
-        );
-        let loaded = builder.value(ops::LocalLoad::spec(buffer, None).result(ty));
-        builder.replace(conversion.0, &[loaded]);
+    let (ty, builder) = (conversion.result().ty(), &mut Builder::before(conversion.0));
+    let order = (0..ty.shape().len()).rev().collect();
+    let plain = Encoding::Swizzled(Swizzled { vec: 1, per_phase: 1, max_phase: 1, order });
+    let view = MemDescType::new(&ty.shape(), ty.element(), &plain, false).ty();
+    let buffer = builder.value(ops::LocalAlloc::spec(Some(conversion.src())).result(view));
+    let loaded = builder.value(ops::LocalLoad::spec(buffer, None).result(ty));
+    builder.replace(conversion.0, &[loaded]);
+}
+
+/// Reading an operand at once frees its buffer for the other, but holds it in registers across the other's barrier.
+fn read_late_if_long(load: ops::LocalLoad) {
+    let ty = load.result().ty();
+    let is_long = ty.layout().is_ok_and(|it| it.registers() as u32 * ty.element_bytes() / 4 > MAX_OPERAND_REGISTERS);
+    let is_constant = ops::LocalAlloc::defining(load.src()).is_some() && load.src().only_user().is_some();
+    if let Some(user) = load.result().only_user().filter(|&user| is_long && is_constant && load.0.is_before(user)) {
+        Builder::before(user).move_before(load.0, user);
     }
+}
+
+fn tile_bytes(op: Op) -> u64 {
+    let ty = op.result(0).ty();
+    ty.shape().iter().product::<i64>() as u64 * u64::from(ty.element_bytes())
 }

@@ -68,8 +68,10 @@ impl Problem {
 
     /// The cheapest plan, if it is worth a change; or the cheapest with K split over `slices` threads.
     pub fn best_plan(&self, is_in_loop: bool, slices: Option<u32>) -> Option<Plan> {
+        let streamed = self.streamed_operand();
+        let must_change = slices.is_some() || streamed.is_some_and(|operand| self.sources[operand].is_staged);
         let mut best =
-            (if slices.is_some() { f32::INFINITY } else { WORTHWHILE * self.cost(&self.present, is_in_loop) }, None);
+            (if must_change { f32::INFINITY } else { WORTHWHILE * self.cost(&self.present, is_in_loop) }, None);
         let mut consider = |plan: Plan| {
             let cost = self.cost(&plan, is_in_loop);
             if cost < best.0 && slices.map_or_else(|| self.sum_fits(&plan), |slices| slices == plan.threads(K)) {
@@ -82,7 +84,7 @@ impl Problem {
                 .zip(is_direct)
                 .all(|(it, &direct)| if direct { it.memory.is_some() } else { it.is_staged })
         });
-        let ways: Vec<[bool; 2]> = ways.collect();
+        let ways: Vec<[bool; 2]> = ways.filter(|is_direct| streamed.is_none_or(|operand| is_direct[operand])).collect();
         ways.iter().for_each(|&is_direct| consider(Plan { is_direct, ..self.present }));
 
         let mut room = self.extents;
@@ -105,6 +107,16 @@ impl Problem {
             }
         }
         best.1.filter(|&plan| plan != self.present)
+    }
+
+    /// The big operand of a skinny dot, which is used too few times for staging to pay, and would fill LDS.
+    fn streamed_operand(&self) -> Option<usize> {
+        let is_skinny =
+            |thin: Axis, wide: Axis| self.extents[thin] <= 8 && self.extents[wide] >= 8 * self.extents[thin];
+        [is_skinny(N, M), is_skinny(M, N)]
+            .iter()
+            .position(|&is_big| is_big)
+            .filter(|&it| self.sources[it].memory.is_some())
     }
 
     /// Gives threads runs as long as one access, in the order of the larger operand that they load themselves.
@@ -156,7 +168,8 @@ impl Problem {
             let (axes, source) = (&Axis::OPERANDS[operand], &self.sources[operand]);
             let grouping = grouping.filter(|(axis, _)| axes.contains(axis));
             let elements = share.product(axes) as f32;
-            let fetched = (self.extents.product(axes) / self.info.threads()).max(1);
+            let fetched =
+                source.memory.map_or((self.extents.product(axes) / self.info.threads()).max(1), |it| it.fetched);
             let held = elements * source.staged_bytes as f32 / 4.0;
             match source.memory.filter(|_| plan.is_direct[operand]) {
                 Some(memory) => {
@@ -204,8 +217,7 @@ impl Problem {
         elements: f32,
     ) -> f32 {
         let bytes = source.staged_bytes;
-        let (contiguous, written) =
-            source.memory.map_or((axes[2], fetched), |it| (it.contiguous, it.width.min(fetched)));
+        let (contiguous, written) = source.memory.map_or((axes[2], fetched), |it| (it.contiguous, it.fetched_width));
         let each = |width: u32| {
             let width = width.min(VECTOR_BYTES / bytes);
             (1.0 + (width * bytes) as f32 / 16.0) / width as f32
@@ -225,7 +237,7 @@ impl Problem {
     fn regrouping(&self, grouping: Option<(Axis, u32)>, along: Axis, width: u32) -> f32 {
         match grouping {
             Some((axis, count)) if (axis != along || width < count) && (width > 1 || self.input_bytes < 4) => {
-                (count - 1) as f32 / count as f32
+                if width > 1 { 0.5 } else { (count - 1) as f32 / count as f32 }
             }
             _ => 0.0,
         }

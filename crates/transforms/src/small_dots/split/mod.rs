@@ -53,10 +53,15 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
 
 /// Whether a loop only carries the sum from one dot to the next, so that the sum over slices can leave it.
 fn accumulates_in_loop(dot: &CheckedDot) -> bool {
-    let mut sum = dot.op.result(0);
+    let (mut start, mut sum) = (dot.c.value, dot.op.result(0));
+    if let Some(add) =
+        sum.only_user().filter(|add| matches!(add.kind(), Kind::AddF | Kind::AddI) && start.is_constant_zero())
+    {
+        (start, sum) = (add.operand(usize::from(add.operand(0) == sum)), add.result(0));
+    }
     while let Some(next) = sum.only_user().filter(|next| next.kind() == Kind::Dot && next.operand(2) == sum) {
         sum = next.result(0);
     }
-    let slot = Slot::of(dot.c.value).filter(|slot| slot.op.kind() == Kind::For && dot.c.value.only_user().is_some());
+    let slot = Slot::of(start).filter(|slot| slot.op.kind() == Kind::For && start.only_user().is_some());
     slot.is_some() && sum.uses().all(|place| Slot::fed_by(place) == slot)
 }

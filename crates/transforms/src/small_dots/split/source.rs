@@ -7,8 +7,9 @@ use crate::small_dots::flow::Slot;
 use crate::small_dots::relayout::Relayout;
 use dotile_analysis::Alignment;
 use dotile_ir::{Kind, Op, Value, ops};
-use dotile_layout::Route;
+use dotile_layout::{Distributed, Route, Span};
 use rustc_hash::FxHashSet;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Source {
@@ -25,6 +26,9 @@ pub struct Memory {
     pub contiguous: Axis,
     pub width: u32,
     pub element_bytes: u32,
+    /// How many elements a thread loads now, and how many at once.
+    pub fetched: u32,
+    pub fetched_width: u32,
     /// The ops that each element passes through on its way, which every copy of it would repeat.
     pub arithmetic: u32,
 }
@@ -75,9 +79,19 @@ fn memory(operand: Value, axes: &[Axis], alignment: &Alignment) -> Option<Memory
         let op = if is_view { Buffer::behind(value)?.writer(value)? } else { value.defining_op()? };
         match op.kind() {
             Kind::Load | Kind::BufferLoad | Kind::AsyncCopy | Kind::BufferLoadToLocal if is_exclusive => {
-                let (dim, width) =
-                    alignment.widest_run(op).or_else(|| run_in_layout(op, value.ty().element_bytes()))?;
-                found = found.or(Some((axes[dim], width, value.ty().element_bytes())));
+                let element_bytes = value.ty().element_bytes();
+                let (dim, width) = alignment.widest_run(op).or_else(|| run_in_layout(op, element_bytes))?;
+                let layout = addresses(op)?;
+                let (fetched, fetched_width) =
+                    (1 << Span::of(&layout.register).rank(), width.min(layout.run_along(dim)));
+                found = found.or(Some(Memory {
+                    contiguous: axes[dim],
+                    width,
+                    element_bytes,
+                    fetched,
+                    fetched_width,
+                    arithmetic: 0,
+                }));
             }
             Kind::LocalLoad | Kind::LocalAlloc | Kind::LocalStore | Kind::ConvertLayout | Kind::InThreadTranspose => {
                 follow(op.operand(0));
@@ -95,12 +109,16 @@ fn memory(operand: Value, axes: &[Axis], alignment: &Alignment) -> Option<Memory
             _ => return None,
         }
     }
-    found.map(|(contiguous, width, element_bytes)| Memory { contiguous, width, element_bytes, arithmetic })
+    found.map(|memory| Memory { arithmetic, ..memory })
+}
+
+fn addresses(load: Op) -> Option<Rc<Distributed>> {
+    load.operands().find(|operand| operand.ty().is_tensor())?.ty().layout().ok()
 }
 
 /// The run that a load's layout was chosen for.
 fn run_in_layout(load: Op, element_bytes: u32) -> Option<(usize, u32)> {
-    let layout = load.operands().find(|operand| operand.ty().is_tensor())?.ty().layout().ok()?;
+    let layout = addresses(load)?;
     let dims = (0..layout.shape.rank()).rev();
     let is_first_lane = |dim: usize| layout.lane.first().is_some_and(|basis| basis & layout.shape.mask(dim) != 0);
     let dim = dims.clone().find(|&dim| layout.run_along(dim) > 1).or(dims.clone().find(|&dim| is_first_lane(dim)));
