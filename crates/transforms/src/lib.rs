@@ -14,7 +14,9 @@ pub use hot_blocks::REFINE_HOT_BLOCKS;
 pub use inline::{INLINE_CALLS, inline_calls};
 pub use order::ORDER_OPS;
 pub use refine::REFINE_DOTS;
-pub use small_dots::{CAST_DOT_TYPES, HOIST_DOT_SUMS, SKIP_SHARED_MEMORY, SPLIT_K_OVER_LANES, VECTORIZE_DOT_OPERANDS};
+pub use small_dots::{
+    CAST_DOT_TYPES, HOIST_DOT_SUMS, SKIP_SHARED_MEMORY, SMALL_DOT_STEPS, SPLIT_K_OVER_LANES, VECTORIZE_DOT_OPERANDS,
+};
 pub use widen::WIDEN_MFMA_OPERANDS;
 
 use dotile_ir::PassInfo;

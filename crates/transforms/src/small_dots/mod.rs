@@ -16,10 +16,14 @@ pub use skip::SKIP_SHARED_MEMORY;
 pub use split::SPLIT_K_OVER_LANES;
 pub use vectorize::VECTORIZE_DOT_OPERANDS;
 
-use dotile_ir::{Builder, CheckedDot, DotPath, Kind, Op, Type, Value, ops};
+use dotile_ir::{Builder, CheckedDot, DotPath, Kind, Op, PassInfo, Type, Value, ops};
 
 /// The widest access to global or shared memory.
 pub(crate) const VECTOR_BYTES: u32 = 16;
+
+/// These passes, in the order in which each prepares for the next.
+pub static SMALL_DOT_STEPS: [&PassInfo; 5] =
+    [&SKIP_SHARED_MEMORY, &CAST_DOT_TYPES, &SPLIT_K_OVER_LANES, &HOIST_DOT_SUMS, &VECTORIZE_DOT_OPERANDS];
 
 /// The blocked dots within `root`. One that cannot be lowered is left for the lowering to report.
 fn fma_dots(root: Op) -> Vec<CheckedDot> {

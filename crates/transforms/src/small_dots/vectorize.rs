@@ -4,7 +4,6 @@ use super::buffer::Buffer;
 use crate::traffic::Traffic;
 use dotile_ir::{Builder, Kind, MemDescType, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, Value, ops};
 use dotile_layout::{Encoding, Route, Swizzled};
-use dotile_target::Target;
 use rustc_hash::FxHashSet;
 
 pub static VECTORIZE_DOT_OPERANDS: PassInfo = PassInfo {
