@@ -68,7 +68,8 @@ static SWAP_OPERANDS: PassInfo = PassInfo {
 
 #[test]
 fn the_pass_that_changes_the_answer_is_named() {
-    let steps = [Step::Stock("cse"), Step::Own(&SWAP_OPERANDS, PassOptions::default()), Step::Stock("canonicalize")];
+    let (innocent, guilty) = (&dotile_transforms::INLINE_CALLS, &SWAP_OPERANDS);
+    let steps = [innocent, guilty, innocent].map(|pass| Step { pass, options: PassOptions::default() });
     let trace = |b: i32, expect: &str| {
         let json = format!(
             r#"{{"grid": [1], "buffers": {{"out": {{"dtype": "i32", "shape": [1]}}}},
