@@ -76,9 +76,10 @@ pub(crate) fn registers(ty: Type) -> i64 {
     (bytes(ty) + 3) / 4
 }
 
-/// Whether it is a tensor of data, not of addresses or masks, as far as its type tells.
-pub(super) fn is_float_tensor(ty: Type) -> bool {
-    ty.is_tensor() && ty.scalar().is_some_and(|scalar| scalar.is_float())
+/// Whether it works on tensors of data, not of addresses or masks, as far as the types tell.
+pub(super) fn is_arithmetic_on_data(op: Op) -> bool {
+    let is_data = |ty: Type| ty.is_tensor() && ty.scalar().is_some_and(|scalar| scalar.is_float());
+    op.kind().is_elementwise() && op.operands().chain(op.results()).any(|value| is_data(value.ty()))
 }
 
 /// How long `op` keeps its unit busy.
@@ -86,6 +87,7 @@ pub(super) fn cycles(op: Op, role: Role, target: Target) -> i64 {
     let moved = |ty: Type, wide: i64| bytes(ty) * wide / WIDE_BYTES;
     let widest = || op.operands().chain(op.results()).map(|value| values(value.ty())).max().unwrap_or(0);
     match role {
+        Role::OnDemand if is_arithmetic_on_data(op) => widest() * ISSUE,
         Role::OnDemand => 0,
         Role::Dot => dot_cycles(op, target),
         Role::Step if op.kind().is_elementwise() || op.kind() == Kind::Reduce => widest() * ISSUE,

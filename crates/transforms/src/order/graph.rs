@@ -129,7 +129,7 @@ pub(super) fn build(block: Block, target: Target, buffers: &mut Buffers) -> Vec<
 
         let reads_computed = inputs.iter().any(|&input| is_computed[input]);
         let role = match Role::of(op) {
-            Role::OnDemand if reads_computed && is_arithmetic_on_data(op) => Role::Step,
+            Role::OnDemand if reads_computed && cost::is_arithmetic_on_data(op) => Role::Step,
             role => role,
         };
         is_computed.push(role.keeps_order() || role == Role::OnDemand && reads_computed);
@@ -152,8 +152,4 @@ pub(super) fn build(block: Block, target: Target, buffers: &mut Buffers) -> Vec<
         nodes.push(node);
     }
     nodes
-}
-
-fn is_arithmetic_on_data(op: Op) -> bool {
-    op.kind().is_elementwise() && op.operands().chain(op.results()).any(|value| cost::is_float_tensor(value.ty()))
 }

@@ -102,7 +102,10 @@ impl Orderer {
 /// Puts a scheduling barrier wherever the order turns from one kind of dot or access to another.
 fn pin_order(order: &[&Node], builder: &mut Builder) {
     let pinned: Vec<&&Node> = order.iter().filter(|node| !matches!(node.role, Role::OnDemand | Role::Step)).collect();
-    for pair in pinned.windows(2).filter(|pair| pair[0].role != pair[1].role) {
+    // LLVM may interleave a whole dot with its own reads, which takes fewer registers.
+    let stays_open =
+        |first: &Node, second: &Node| first.role == Role::LdsRead && second.role == Role::Dot && second.turn.is_none();
+    for pair in pinned.windows(2).filter(|pair| pair[0].role != pair[1].role && !stays_open(pair[0], pair[1])) {
         let last = pair[0].op;
         builder.loc = last.loc();
         builder.set_after(last).create(ops::SchedBarrier::spec().attr("mask", last.context().i32(SCALAR_ARITHMETIC)));

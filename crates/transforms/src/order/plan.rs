@@ -25,16 +25,22 @@ pub(super) fn plan(nodes: &[Node]) -> Plan {
     let mut start = vec![0; nodes.len()];
     // Reads are issued in groups, at these times, so that LLVM can pair neighbours into one instruction.
     let mut group_times: Vec<i64> = vec![];
-    let mut end = 0;
+    let (mut end, mut is_counted) = (0, vec![false; nodes.len()]);
     for (number, node) in nodes.iter().enumerate().filter(|(_, node)| node.role.keeps_order()) {
         if group_times.last().is_none_or(|last| end - last >= LDS_LATENCY) {
             group_times.push(end);
         }
         start[number] = end;
-        end += node.cycles.max(1);
+        // The vector unit prepares the next operands while the matrix unit works.
+        end += node.cycles.max(preparation(nodes, number, &mut is_counted)).max(1);
     }
     let group_before =
         |time: i64| group_times[..group_times.partition_point(|&at| at <= time)].last().map_or(time.min(-1), |&at| at);
+
+    // A write that waited for its data would hold up the dots behind it, so the writes share the time after it has come.
+    let writes = nodes.iter().filter(|node| node.role == Role::LdsWrite && node.awaits_global);
+    let writing = writes.map(|node| node.cycles).sum::<i64>().max(1);
+    let time_for_writes = (end - GLOBAL_LATENCY).clamp(0, writing);
 
     let mut due = vec![end; nodes.len()];
     for (number, node) in nodes.iter().enumerate().rev() {
@@ -42,8 +48,7 @@ pub(super) fn plan(nodes: &[Node]) -> Plan {
         start[number] = match node.role {
             Role::Dot | Role::Step => start[number],
             Role::LdsRead => group_before(latest - LDS_LATENCY),
-            // A write that waits for its data would hold up the dots behind it.
-            Role::LdsWrite if node.awaits_global => (latest - node.cycles).max(GLOBAL_LATENCY).min(latest),
+            Role::LdsWrite if node.awaits_global => latest - node.cycles * time_for_writes / writing,
             Role::LdsWrite => latest - node.cycles,
             Role::OnDemand | Role::GlobalRead | Role::Copy => latest,
         };
@@ -60,4 +65,16 @@ pub(super) fn plan(nodes: &[Node]) -> Plan {
         unit_free += nodes[number].cycles;
     }
     Plan { start, due }
+}
+
+/// The cycles of the on-demand ops that this node is the first to need.
+fn preparation(nodes: &[Node], number: usize, is_counted: &mut [bool]) -> i64 {
+    let (mut pending, mut cycles) = (nodes[number].inputs.clone(), 0);
+    while let Some(input) = pending.pop() {
+        if nodes[input].role == Role::OnDemand && !std::mem::replace(&mut is_counted[input], true) {
+            cycles += nodes[input].cycles;
+            pending.extend(&nodes[input].inputs);
+        }
+    }
+    cycles
 }
