@@ -102,12 +102,14 @@ impl Orderer {
 /// Puts a scheduling barrier wherever the order turns from one kind of dot or access to another.
 fn pin_order(order: &[&Node], builder: &mut Builder) {
     let pinned: Vec<&&Node> = order.iter().filter(|node| !matches!(node.role, Role::OnDemand | Role::Step)).collect();
-    // LLVM may interleave a whole dot with its own reads, which takes fewer registers.
-    let stays_open =
-        |first: &Node, second: &Node| first.role == Role::LdsRead && second.role == Role::Dot && second.turn.is_none();
-    for pair in pinned.windows(2).filter(|pair| pair[0].role != pair[1].role && !stays_open(pair[0], pair[1])) {
-        let last = pair[0].op;
-        builder.loc = last.loc();
-        builder.set_after(last).create(ops::SchedBarrier::spec().attr("mask", last.context().i32(SCALAR_ARITHMETIC)));
+    let mut reads_are_ahead = false;
+    for pair in pinned.windows(2).filter(|pair| pair[0].role != pair[1].role) {
+        let (last, next) = (pair[0], pair[1]);
+        reads_are_ahead |= last.role == Role::Dot && next.role == Role::LdsRead;
+        // To LLVM a workgroup barrier is scalar too. Hoisted, it would wait for reads that were issued ahead on purpose.
+        let holds_barrier = next.role == Role::LdsWrite && std::mem::take(&mut reads_are_ahead);
+        let mask = last.op.context().i32(if holds_barrier { 0 } else { SCALAR_ARITHMETIC });
+        builder.loc = last.op.loc();
+        builder.set_after(last.op).create(ops::SchedBarrier::spec().attr("mask", mask));
     }
 }
