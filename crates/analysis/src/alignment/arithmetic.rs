@@ -39,7 +39,11 @@ pub fn steps(op: Op, inputs: &[Fact], is_natural: bool) -> Steps {
         (Kind::ShRSI | Kind::ShRUI, [x, y]) => {
             factor(y).map_or(with_zeros(0), |shift| x.steps.within(width).shifted_right(shift))
         }
-        (Kind::DivSI | Kind::DivUI | Kind::FloorDivSI, [x, y]) => {
+        (Kind::FloorDivSI, [x, y]) => match factor(y).filter(|divisor| divisor.is_power_of_two()) {
+            Some(divisor) => x.steps.within(width).shifted_right(divisor.ilog2()),
+            None => with_zeros(0),
+        },
+        (Kind::DivSI | Kind::DivUI, [x, y]) => {
             let dividend = x.steps.within(width);
             let rounds_down = is_natural || op.kind() == Kind::DivUI;
             match factor(y).filter(|divisor| divisor.is_power_of_two()).map(u32::ilog2) {
@@ -111,6 +115,8 @@ fn remainder(x: &Steps, divisor: &Steps, keeps_runs: bool) -> Steps {
 pub fn sign(op: Op, inputs: &[Fact]) -> Sign {
     // A tile coordinate stays one when it is scaled or limited by a size, about which nothing else is known.
     let sized = |x: &Fact, y: &Fact| x.sign == Sign::Coordinate && y.constant.is_none_or(|value| value >= 0);
+    // Narrow integers are meant to wrap.
+    let is_wide = || op.result(0).ty().element().int_bits() >= Some(32);
     match (op.kind(), inputs) {
         (Kind::ExtUI, _) => Sign::Proven,
         (Kind::ExtSI, [x]) | (Kind::RemSI | Kind::ShRSI | Kind::ShRUI, [x, _]) => x.sign,
@@ -123,8 +129,8 @@ pub fn sign(op: Op, inputs: &[Fact]) -> Sign {
         (Kind::DivSI | Kind::DivUI | Kind::MinSI | Kind::OrI | Kind::XOrI, [x, y]) | (Kind::Select, [_, x, y]) => {
             x.sign.max(y.sign)
         }
-        (Kind::AddI | Kind::MulI | Kind::ShLI, [x, y]) => x.sign.max(y.sign).max(Sign::Presumed),
-        (Kind::TruncI, [x]) if op.result(0).ty().element().int_bits() >= Some(32) => x.sign.max(Sign::Presumed),
+        (Kind::AddI | Kind::MulI | Kind::ShLI, [x, y]) if is_wide() => x.sign.max(y.sign).max(Sign::Presumed),
+        (Kind::TruncI, [x]) if is_wide() => x.sign.max(Sign::Presumed),
         (Kind::SubI, [x, _]) if is_remainder(op) => x.sign,
         _ => Sign::Unknown,
     }

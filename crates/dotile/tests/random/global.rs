@@ -82,34 +82,17 @@ impl Kernel<'_> {
         step: Option<&Value>,
         modulus: Option<&Value>,
     ) -> Value {
-        let extent = data.shape[axis];
-        let mut stages = vec![data.of("i32")];
-        stages[0].shape.iter_mut().enumerate().filter(|(other, _)| *other != axis).for_each(|(_, extent)| *extent = 1);
-        let others: Vec<usize> = (0..data.shape.len()).rev().filter(|&other| other != axis).collect();
-        for (stage, &other) in others.iter().enumerate() {
-            let mut sliced =
-                stages[stage].laid_out(&Encoding::Slice { dim: other, parent: Box::new(stages[stage].layout.clone()) });
-            sliced.shape.remove(other);
-            stages.push(sliced);
-        }
-        let mut line = self
-            .text
-            .op(format!("tt.make_range {{start = 0 : i32, end = {extent} : i32}} :"), stages[others.len()].clone());
-        if dim != BATCH {
-            let number = step.filter(|_| dim == K).cloned().unwrap_or(Value::scalar(format!("%pid{dim}")));
-            let start = self.text.with_int("muli", &number, extent);
-            let start = self.text.splat(&start, line.parts());
-            line = self.text.arith("addi", &start, &line);
-        }
-        if let Some(modulus) = modulus {
-            let modulus = self.text.splat(modulus, line.parts());
-            line = self.text.arith(self.dice.pick(&["remsi", "remsi", "remui"]), &line, &modulus);
-        }
-        for (stage, other) in others.iter().enumerate().rev() {
-            line =
-                self.text.unary("tt.expand_dims", &line, &format!(" {{axis = {other} : i32}}"), stages[stage].clone());
-        }
-        line
+        let remainder = self.dice.pick(&["remsi", "remsi", "remui"]);
+        self.text.coordinates(data, axis, |text, mut line| {
+            if dim != BATCH {
+                let number = step.filter(|_| dim == K).cloned().unwrap_or(Value::scalar(format!("%pid{dim}")));
+                let start = text.with_int("muli", &number, data.shape[axis]);
+                let start = text.splat(&start, line.parts());
+                line = text.arith("addi", &start, &line);
+            }
+            let modulus = modulus.map(|modulus| text.splat(modulus, line.parts()));
+            modulus.map_or(line.clone(), |modulus| text.arith(remainder, &line, &modulus))
+        })
     }
 
     pub fn load(&mut self, tile: &Tile) -> Value {

@@ -8,9 +8,6 @@ use crate::text::{Shaped, Text, Value};
 use dotile_layout::Encoding;
 use dotile_target::Scalar;
 
-/// A kernel with larger tensors takes long to compile and to simulate, and shows nothing new.
-const MOST_REGISTERS: usize = 128;
-
 pub struct Kernel<'a> {
     pub problem: &'a Problem,
     pub dice: &'a mut Dice,
@@ -34,20 +31,7 @@ pub fn generate(problem: &Problem, dice: &mut Dice) -> Option<String> {
             .zip(problem.sizes)
             .map(|(name, size)| format!("{name}: i32{}", hint(1 << size.trailing_zeros()))),
     );
-    let Problem { target, threads, .. } = problem;
-    let text = kernel.text;
-    (text.most_registers <= MOST_REGISTERS).then(|| {
-        format!(
-            "{}module attributes {{\"ttg.num-warps\" = {} : i32, ttg.target = \"{}\", \"ttg.threads-per-warp\" = {} : i32}} {{\n  \
-             tt.func public @matmul({}) {{\n{}    tt.return\n  }}\n}}\n",
-            text.aliases(),
-            threads.warps,
-            target.triton_name(),
-            threads.lanes,
-            parameters.join(", "),
-            text.body
-        )
-    })
+    kernel.text.module(problem.target, problem.threads, &parameters)
 }
 
 impl Kernel<'_> {
@@ -112,13 +96,13 @@ impl Kernel<'_> {
         match route {
             0 => loaded,
             1 => {
-                let transposed = self.transpose(&loaded);
+                let transposed = self.text.transpose(&loaded);
                 self.moved(&transposed, layout)
             }
             2 => {
                 let shared = Encoding::Swizzled(layouts::swizzled(self.dice, rank, rank - 1));
                 let buffer = self.share(&loaded, &shared);
-                let view = self.transpose(&buffer);
+                let view = self.text.transpose(&buffer);
                 self.read(&view, layout)
             }
             _ => self.moved(&loaded, layout),
@@ -130,11 +114,11 @@ impl Kernel<'_> {
         let rank = sum.parts().shape.len();
         match self.dice.below(10) {
             0 if can_halve(a.parts(), rank - 1) && can_halve(b.parts(), rank - 2) => {
-                let halves = self.halves(a, rank - 1).into_iter().zip(self.halves(b, rank - 2));
+                let halves = self.text.halves(a, rank - 1).into_iter().zip(self.text.halves(b, rank - 2));
                 halves.fold(sum.clone(), |sum, (a, b)| self.multiply(&[a, b], &sum))
             }
             1 if can_halve(a.parts(), rank - 2) && can_halve(sum.parts(), rank - 2) => {
-                let halves = self.halves(a, rank - 2).into_iter().zip(self.halves(sum, rank - 2));
+                let halves = self.text.halves(a, rank - 2).into_iter().zip(self.text.halves(sum, rank - 2));
                 let halves: Vec<_> = halves.map(|(a, sum)| self.multiply(&[a, b.clone()], &sum)).collect();
                 self.text.concat(&halves, sum.parts().clone())
             }

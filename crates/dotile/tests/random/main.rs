@@ -1,6 +1,10 @@
 //! Compiles random kernels, with refinement on and off, and compares what they compute with a plain matmul.
+//!
+//! Beside those products there are gathers and exchanges, which aim at one analysis each.
 
 mod dice;
+mod exchange;
+mod gather;
 mod global;
 mod kernel;
 mod layouts;
@@ -23,7 +27,7 @@ struct Arguments {
     /// The first seed. Each seed is one kernel.
     #[arg(long, default_value_t = 0)]
     seed: u64,
-    /// How many kernels to check, discarded ones aside. By default, as many of 1000 as a minute allows.
+    /// How many products (or kernels of the `--only` kind) to check, discarded ones aside. By default, as many of 1000 as a minute allows.
     #[arg(long)]
     cases: Option<u64>,
     /// Threads; by default, one for each core.
@@ -35,6 +39,9 @@ struct Arguments {
     /// Write each failure into this folder instead of printing it.
     #[arg(long)]
     failures: Option<PathBuf>,
+    /// Check only kernels of this kind.
+    #[arg(long)]
+    only: Option<Family>,
     /// Print the first seed's kernel as a lit test, and stop.
     #[arg(long)]
     print: bool,
@@ -56,11 +63,35 @@ enum Verdict {
     Wrong(String),
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Family {
+    Products,
+    Gathers,
+    Exchanges,
+}
+
+impl Family {
+    fn of(seed: u64) -> Self {
+        match seed % 7 {
+            5 => Self::Gathers,
+            6 => Self::Exchanges,
+            _ => Self::Products,
+        }
+    }
+}
+
 impl Case {
     fn new(seed: u64) -> Option<Self> {
         let mut dice = Dice::new(seed);
-        let problem = Problem::random(&mut dice);
-        Some(Self { seed, kernel: kernel::generate(&problem, &mut dice)?, launch: problem.launch() })
+        let (kernel, launch) = match Family::of(seed) {
+            Family::Gathers => gather::generate(&mut dice)?,
+            Family::Exchanges => exchange::generate(&mut dice)?,
+            Family::Products => {
+                let problem = Problem::random(&mut dice);
+                (kernel::generate(&problem, &mut dice)?, problem.launch())
+            }
+        };
+        Some(Self { seed, kernel, launch })
     }
 
     fn judge(&self, assembles: bool) -> Verdict {
@@ -104,17 +135,21 @@ impl Case {
 #[derive(Default)]
 struct Tally {
     seeds: AtomicU64,
-    right: AtomicU64,
+    /// By family.
+    right: [AtomicU64; 3],
     wrong: AtomicU64,
     too_many_registers: AtomicU64,
     too_much_shared_memory: AtomicU64,
 }
 
 fn check(seed: u64, arguments: &Arguments, tally: &Tally) {
+    if arguments.only.is_some_and(|family| family != Family::of(seed)) {
+        return;
+    }
     let case = Case::new(seed);
     let assembles = seed.is_multiple_of(arguments.assemble_every);
     let counter = match case.as_ref().map_or(Verdict::TooManyRegisters, |case| case.judge(assembles)) {
-        Verdict::Right => &tally.right,
+        Verdict::Right => &tally.right[Family::of(seed) as usize],
         Verdict::TooManyRegisters => &tally.too_many_registers,
         Verdict::TooMuchSharedMemory => &tally.too_much_shared_memory,
         Verdict::Wrong(why) => {
@@ -149,9 +184,12 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let (tally, start) = (Tally::default(), Instant::now());
+    let counted = arguments.only.unwrap_or(Family::Products) as usize;
     let has_time = || arguments.cases.is_some() || start.elapsed() < Duration::from_secs(60);
     let work = || {
-        while tally.right.load(Relaxed) + tally.wrong.load(Relaxed) < arguments.cases.unwrap_or(1000) && has_time() {
+        while tally.right[counted].load(Relaxed) + tally.wrong.load(Relaxed) < arguments.cases.unwrap_or(1000)
+            && has_time()
+        {
             check(arguments.seed + tally.seeds.fetch_add(1, Relaxed), &arguments, &tally);
         }
     };
@@ -162,10 +200,11 @@ fn main() -> ExitCode {
         (0..jobs).for_each(|_| _ = thread().spawn_scoped(scope, work).expect("a thread starts"))
     });
     let Tally { seeds, right, wrong, too_many_registers, too_much_shared_memory } = tally;
+    let right @ [products, gathers, exchanges] = right.map(AtomicU64::into_inner);
     println!(
-        "{seeds:?} seeds from {}: {right:?} right, {wrong:?} wrong; discarded {too_many_registers:?} for their registers \
-         and {too_much_shared_memory:?} for their shared memory",
+        "{seeds:?} seeds from {}: {products} products, {gathers} gathers and {exchanges} exchanges right, {wrong:?} wrong; \
+         discarded {too_many_registers:?} for their registers and {too_much_shared_memory:?} for their shared memory",
         arguments.seed
     );
-    if wrong.into_inner() == 0 && right.into_inner() > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if wrong.into_inner() == 0 && right[counted] > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

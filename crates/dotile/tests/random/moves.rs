@@ -2,7 +2,7 @@
 
 use crate::kernel::Kernel;
 use crate::layouts::{self, distributed, shape_of};
-use crate::text::{Shaped, Value};
+use crate::text::{Shaped, Text, Value};
 use dotile_layout::{Blocked, Encoding, Swizzled};
 
 /// The permutation that swaps the last two of `rank` dimensions.
@@ -27,16 +27,10 @@ pub fn can_halve(parts: &Shaped, dim: usize) -> bool {
     whole.slice_registers(&part, &vec![0; half.len()]).is_some()
 }
 
-impl Kernel<'_> {
+impl Text {
     pub fn halves(&mut self, value: &Value, dim: usize) -> [Value; 2] {
         let half = value.parts().shape[dim] / 2;
-        [0, half].map(|offset| self.text.slice(value, dim, offset, half))
-    }
-
-    /// Now and then, a dimension along which all of `parts` can be cut in two.
-    fn maybe_cut(&mut self, parts: &[&Shaped]) -> Option<usize> {
-        let dim = self.dice.below(parts[0].shape.len());
-        (self.dice.one_in(2) && parts.iter().all(|parts| can_halve(parts, dim))).then_some(dim)
+        [0, half].map(|offset| self.slice(value, dim, offset, half))
     }
 
     pub fn transpose(&mut self, value: &Value) -> Value {
@@ -62,7 +56,15 @@ impl Kernel<'_> {
             element,
         };
         let order = swap.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
-        self.text.unary(name, value, &format!(" {{order = array<i32: {order}>}}"), to)
+        self.unary(name, value, &format!(" {{order = array<i32: {order}>}}"), to)
+    }
+}
+
+impl Kernel<'_> {
+    /// Now and then, a dimension along which all of `parts` can be cut in two.
+    fn maybe_cut(&mut self, parts: &[&Shaped]) -> Option<usize> {
+        let dim = self.dice.below(parts[0].shape.len());
+        (self.dice.one_in(2) && parts.iter().all(|parts| can_halve(parts, dim))).then_some(dim)
     }
 
     pub fn allocate(&mut self, buffer: Shaped) -> Value {
@@ -71,7 +73,7 @@ impl Kernel<'_> {
 
     pub fn write(&mut self, value: &Value, view: &Value) {
         let pairs = match self.maybe_cut(&[value.parts(), view.parts()]) {
-            Some(dim) => self.halves(value, dim).into_iter().zip(self.halves(view, dim)).collect(),
+            Some(dim) => self.text.halves(value, dim).into_iter().zip(self.text.halves(view, dim)).collect(),
             None => vec![(value.clone(), view.clone())],
         };
         for (value, view) in self.dice.shuffled(pairs) {
@@ -84,7 +86,7 @@ impl Kernel<'_> {
         let Some(dim) = self.maybe_cut(&[&result, view.parts()]) else {
             return self.text.unary("ttg.local_load", view, "", result);
         };
-        let halves = self.halves(view, dim).map(|half| self.read(&half, layout));
+        let halves = self.text.halves(view, dim).map(|half| self.read(&half, layout));
         self.text.concat(&halves, result)
     }
 
@@ -111,7 +113,7 @@ impl Kernel<'_> {
             }
             1 => match self.maybe_cut(&[value.parts(), &value.parts().laid_out(layout)]) {
                 Some(dim) => {
-                    let halves = self.halves(value, dim).map(|half| self.moved(&half, layout));
+                    let halves = self.text.halves(value, dim).map(|half| self.moved(&half, layout));
                     self.text.concat(&halves, value.parts().laid_out(layout))
                 }
                 None => self.moved(value, layout),

@@ -1,7 +1,11 @@
 //! Writes TTGIR, one op at a time.
 
-use crate::layouts::{distributed, spelled};
+use crate::layouts::{Threads, distributed, spelled};
 use dotile_layout::Encoding;
+use dotile_target::Target;
+
+/// A kernel with larger tensors takes long to compile and to simulate, and shows nothing new.
+const MOST_REGISTERS: usize = 128;
 
 /// A tensor, or a view of shared memory.
 #[derive(Clone)]
@@ -71,17 +75,45 @@ fn types(values: &[Value]) -> String {
 
 #[derive(Default)]
 pub struct Text {
-    pub body: String,
+    body: String,
     layouts: Vec<Encoding>,
     values: usize,
     depth: usize,
     /// The most registers that a tensor takes in one thread.
-    pub most_registers: usize,
+    most_registers: usize,
 }
 
 impl Text {
-    pub fn aliases(&self) -> String {
-        self.layouts.iter().enumerate().map(|(index, layout)| format!("#l{index} = {}\n", spelled(layout))).collect()
+    /// The module of a kernel with this body, unless it is too large.
+    pub fn module(&self, target: Target, threads: Threads, parameters: &[String]) -> Option<String> {
+        let aliases =
+            self.layouts.iter().enumerate().map(|(index, layout)| format!("#l{index} = {}\n", spelled(layout)));
+        let (aliases, parameters, body) = (aliases.collect::<String>(), parameters.join(", "), &self.body);
+        let (Threads { lanes, warps }, target) = (threads, target.triton_name());
+        let attributes = format!(
+            r#""ttg.num-warps" = {warps} : i32, ttg.target = "{target}", "ttg.threads-per-warp" = {lanes} : i32"#
+        );
+        let function = format!("  tt.func public @kernel({parameters}) {{\n{body}    tt.return\n  }}");
+        (self.most_registers <= MOST_REGISTERS)
+            .then(|| format!("{aliases}module attributes {{{attributes}}} {{\n{function}\n}}\n"))
+    }
+
+    /// The coordinates along `axis`, after `adjust`, as a tensor like `data` whose other extents are 1.
+    pub fn coordinates(&mut self, data: &Shaped, axis: usize, adjust: impl FnOnce(&mut Self, Value) -> Value) -> Value {
+        let mut stages = vec![data.of("i32")];
+        let others: Vec<usize> = (0..data.shape.len()).rev().filter(|&other| other != axis).collect();
+        others.iter().for_each(|&other| stages[0].shape[other] = 1);
+        for (stage, &dim) in others.iter().enumerate() {
+            let mut sliced =
+                stages[stage].laid_out(&Encoding::Slice { dim, parent: Box::new(stages[stage].layout.clone()) });
+            sliced.shape.remove(dim);
+            stages.push(sliced);
+        }
+        let range = format!("tt.make_range {{start = 0 : i32, end = {} : i32}} :", data.shape[axis]);
+        let range = self.op(range, stages[others.len()].clone());
+        others.iter().enumerate().rev().fold(adjust(self, range), |line, (stage, other)| {
+            self.unary("tt.expand_dims", &line, &format!(" {{axis = {other} : i32}}"), stages[stage].clone())
+        })
     }
 
     pub fn line(&mut self, line: impl AsRef<str>) {
