@@ -48,7 +48,6 @@ pub(crate) fn verify(op: Op) -> Result<()> {
         Concat => pieces::concat(op),
         Unpack => pieces::unpack(ops::Unpack(op)),
         Pack => pieces::pack(ops::Pack(op)),
-        Mma => crate::Contraction::new(ops::Mma(op)).map(drop),
         Dot | DotScaled => combine::dot(op),
         Reduce => combine::reduce(ops::Reduce(op)),
         Scan => combine::scan(ops::Scan(op)),

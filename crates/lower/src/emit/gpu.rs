@@ -80,15 +80,16 @@ impl Emitter {
         self.needs.insert(Need::Zeros);
         let address = self.global_symbol(Self::ZEROS, GLOBAL, Facts::unknown(64));
         let pointer = self.address(address);
+        self.hoisted(0, Key::Zeros, |emit| emit.opaque(pointer))
+    }
+
+    /// `value` in vector registers, behind empty assembly, so that LLVM makes it once and not wherever it is used.
+    pub fn opaque(&mut self, value: Value) -> Value {
         if !self.info.target.is_amd() {
-            return pointer;
+            return value;
         }
-        // Hidden behind empty assembly, or LLVM would compute the address anew in every iteration.
-        self.hoisted(0, Key::Zeros, |emit| {
-            let spec = OpSpec::named("llvm.inline_asm").attr("asm_string", emit.context.string(""));
-            emit.builder
-                .value(spec.attr("constraints", emit.context.string("=v,0")).operands(&[pointer]).result(pointer.ty()))
-        })
+        let spec = OpSpec::named("llvm.inline_asm").attr("asm_string", self.context.string(""));
+        self.builder.value(spec.attr("constraints", self.context.string("=v,0")).operands(&[value]).result(value.ty()))
     }
 
     /// The descriptor of a buffer of 2 GiB at `address`. Reads past it give zeros, and writes there are dropped.

@@ -64,6 +64,8 @@ impl Lowering<'_> {
     pub(super) fn async_group(&mut self, op: Op) -> Result<()> {
         self.define(op.result(0), []);
         let left = ops::AsyncWait::of(op).map(|wait| wait.num().clamp(0, MAX_VMCNT.into()) as u32);
+        // `amdg.async_wait` counts Triton's instructions, so only a wait for all is sure to cover it.
+        let left = left.or((op.kind() == Kind::AsyncCountWait).then_some(0));
         match (self.emit.info.target.is_amd(), left) {
             (false, None) => self.emit.call_void("llvm.nvvm.cp.async.commit.group", &[]),
             (false, Some(groups)) => {

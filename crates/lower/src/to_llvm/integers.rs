@@ -3,7 +3,7 @@
 use super::{Lowering, Share, View, register_count};
 use crate::emit::Register;
 use dotile_expr::{BinaryOp, Expr, Exprs, Predicate};
-use dotile_ir::{Attr, Error, Kind, Op, Result};
+use dotile_ir::{Attr, Error, Kind, Op, Result, ops};
 use rustc_hash::FxHashMap;
 
 pub(super) fn is_integer_op(kind: Kind) -> bool {
@@ -38,12 +38,19 @@ fn binary_op(kind: Kind) -> Option<BinaryOp> {
 impl Lowering<'_> {
     pub(super) fn integer_op(&mut self, op: Op) -> Result<()> {
         use Kind::*;
-        let kind = op.kind();
+        let mut kind = op.kind();
         op.results().try_for_each(|result| register_count(result.ty()).map(drop))?;
         let (left, mut right) = (self.exprs(op.operand(0)), self.exprs(op.operand(op.operand_count() - 1)));
         if matches!(kind, DivSI | DivUI | RemSI | RemUI | CeilDivSI | CeilDivUI | FloorDivSI) {
             if self.alignment.assumes_non_negative(op) {
                 self.check_non_negative(&left);
+                if kind == RemSI {
+                    // The sign of a remainder is the dividend's, and the unsigned one takes fewer instructions.
+                    kind = RemUI;
+                    right
+                        .iter_mut()
+                        .for_each(|divisor| *divisor = arithmetic(&mut self.emit.exprs, AbsI, *divisor, *divisor, 0));
+                }
             }
             // A division may be undefined where the program does not reach it, so it is never hoisted.
             for divisor in &mut right {
@@ -135,6 +142,10 @@ impl Lowering<'_> {
 
     pub(super) fn select(&mut self, op: Op) -> Result<()> {
         let (conditions, result) = (self.exprs(op.operand(0)), op.result(0));
+        if repeats_a_branch(op) {
+            self.shares.insert(result, self.shares[&op.operand(1)].clone());
+            return Ok(());
+        }
         let share = match (self.shares[&op.operand(1)].clone(), self.shares[&op.operand(2)].clone()) {
             (Share::View(x), Share::View(y)) => {
                 let [base, origin] = [(x.base, y.base), (x.origin, y.origin)].map(|(x, y)| {
@@ -159,6 +170,13 @@ impl Lowering<'_> {
         self.shares.insert(result, share);
         Ok(())
     }
+}
+
+/// Triton's pipeliner writes `select(c, if c { x } else { y }, y)`, which would keep both accumulators in registers.
+fn repeats_a_branch(select: Op) -> bool {
+    let [condition, chosen, otherwise] = [0, 1, 2].map(|index| select.operand(index));
+    let branch = ops::If::defining(chosen).filter(|branch| branch.condition() == condition);
+    branch.and_then(ops::If::else_block).is_some_and(|arm| arm.yielded()[chosen.index()] == otherwise)
 }
 
 fn has_nsw(op: Op) -> bool {

@@ -92,7 +92,7 @@ impl Lowering<'_> {
             }
             Split | Join | Cat | Concat => self.regroup(op),
             Unpack | Pack => self.open_or_close(op),
-            ProgramId | NumPrograms | WorkItemId => self.grid_query(op),
+            ProgramId | NumPrograms | WorkItemId | WarpId => self.grid_query(op),
             Select => self.select(op),
             For => self.for_loop(op),
             If => self.if_else(op),
@@ -103,11 +103,12 @@ impl Lowering<'_> {
             LocalAlloc => self.local_alloc(op),
             LocalLoad => self.local_load(op),
             LocalStore => self.write_view(op.operand(0), op.operand(1)),
-            LocalDealloc | Assume => Ok(()),
+            // The last two are hints for a scheduler that sees other instructions than ours.
+            LocalDealloc | Assume | SchedGroupBarrier | IglpOpt => Ok(()),
             kind if kind.is_memdesc_view() => self.view_of_view(op),
             ConvertLayout => self.convert_layout(op),
             AsyncCopy | BufferLoadToLocal => self.async_copy(op),
-            AsyncCommit | AsyncWait => self.async_group(op),
+            AsyncCommit | AsyncWait | AsyncCountWait => self.async_group(op),
             Barrier | GpuBarrier | SBarrier | CondBarrier | SetPrio | SchedBarrier | Assert => self.synchronize(op),
             Dot | DotScaled => {
                 Err(Error::unsupported("is still a dot; run --lower-dot-to-mfma and --lower-dot-to-fma first"))
@@ -188,7 +189,7 @@ fn register_count(ty: Type) -> Result<usize> {
         Ok(0)
     } else if element.as_scalar().is_none()
         && !element.is_index()
-        && element.as_pointer().is_none_or(|(_, space)| space != 1)
+        && element.as_pointer().is_none_or(|(_, space)| !matches!(space, 1 | 4))
     {
         Err(Error::unsupported(format!("has the type {element}, which Dotile does not lower")))
     } else if ty.is_tensor() {

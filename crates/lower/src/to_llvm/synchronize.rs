@@ -33,6 +33,7 @@ impl Lowering<'_> {
                 let priority = self.emit.number(self.emit.context.int_type(16), ops::SetPrio(op).priority() & 3);
                 self.emit.call_void("llvm.amdgcn.s.setprio", &[priority]);
             }
+            _ if ops::SchedBarrier(op).mask() & 0x7FF == 0x7FF => {}
             _ => {
                 let mask = self.emit.i32(ops::SchedBarrier(op).mask() & 0x7FF);
                 self.emit.call_void("llvm.amdgcn.sched.barrier", &[mask]);
