@@ -23,6 +23,7 @@ FILES = {
     "number": "#a = " + "9" * 1_000_000,
     "wide": "#a = dense<[1, 2]> : tensor<2xi16000000>",
     "result": "tt.return %x#4000000000 : i32",
+    "array": "#a = array<index: 1>",
     "affine": "#a = affine_map<(d0) -> (" + "- " * 100_000 + "d0)>",
     "parts": "// -----\n" * 1000,
     "wordy": f'#a = #ttg.slice<{{dim = "{"x" * 1_000_000}"}}>',

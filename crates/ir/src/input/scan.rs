@@ -2,7 +2,7 @@
 
 use super::Position;
 use super::tokens::{Token, Tokens};
-use crate::{Error, Result};
+use crate::{Error, Result, require};
 use rustc_hash::FxHashMap;
 
 pub const MAX_INPUT_BYTES: usize = 64 << 20;
@@ -50,6 +50,8 @@ struct Scanner<'t> {
     expanded_bytes: usize,
     /// The last token and its offset, if it was a word. An alias is told from its definition by what follows it.
     last_word: Option<(usize, &'t str)>,
+    /// Whether the last tokens were `array<`.
+    starts_array: bool,
     /// MLIR makes room for every result up to the highest `%name#N`.
     highest_results: FxHashMap<&'t str, usize>,
     results_left: usize,
@@ -65,6 +67,12 @@ impl<'t> Scanner<'t> {
             } else if let Some(&alias) = self.aliases.get(name) {
                 self.expand(alias)?;
             }
+        }
+        let starts_array = token == Token::Mark('<') && last_word.is_some_and(|(_, word)| word == "array");
+        if std::mem::replace(&mut self.starts_array, starts_array) {
+            // MLIR crashes on `array<index: ...>`.
+            let is_number = matches!(token, Token::Word("i1" | "i8" | "i16" | "i32" | "i64" | "f32" | "f64"));
+            require!(is_number, "the elements of an array<...> are i1, i8, i16, i32, i64, f32 or f64");
         }
         match token {
             Token::Word(word) => {
@@ -115,7 +123,7 @@ impl<'t> Scanner<'t> {
         if let Some(value) = before.filter(|value| stem == "#" && value.starts_with('%')) {
             let highest = self.highest_results.entry(value).or_default();
             let more = (number() as usize).saturating_sub(*highest);
-            crate::require!(more <= self.results_left, "{value} has no result {word}");
+            require!(more <= self.results_left, "{value} has no result {word}");
             (*highest, self.results_left) = (*highest + more, self.results_left - more);
         }
         Ok(())
