@@ -142,3 +142,31 @@ tt.func @generic() {
   "tt.descriptor_load"() : () -> ()
   tt.return
 }
+
+// -----
+
+tt.func @unreachable_cycle() {
+  tt.return
+^never:
+  // expected-error @+1 {{uses a value before it is defined}}
+  %0 = tt.bitcast %0 : i32 -> i32
+  cf.br ^never
+}
+
+// -----
+
+// expected-error @+1 {{uses a value before it is defined}}
+%0 = arith.addi %0, %0 : i32
+
+// -----
+
+tt.func @constant_pointers() {
+  // expected-error @+1 {{has pointers, which cannot be constants}}
+  %0 = arith.constant dense<"null"> : tensor<4x!tt.ptr<f32>>
+  tt.return
+}
+
+// -----
+
+// expected-error @+1 {{unsupported: complex numbers are not lowered}}
+%0 = arith.constant dense<[(1, 2)]> : tensor<1xi32>

@@ -50,8 +50,8 @@ struct Scanner<'t> {
     expanded_bytes: usize,
     /// The last token and its offset, if it was a word. An alias is told from its definition by what follows it.
     last_word: Option<(usize, &'t str)>,
-    /// Whether the last tokens were `array<`.
-    starts_array: bool,
+    /// The word before the `<` of the literal that is being opened, or whose elements are being listed.
+    literal: Option<&'t str>,
     /// MLIR makes room for every result up to the highest `%name#N`.
     highest_results: FxHashMap<&'t str, usize>,
     results_left: usize,
@@ -68,12 +68,7 @@ impl<'t> Scanner<'t> {
                 self.expand(alias)?;
             }
         }
-        let starts_array = token == Token::Mark('<') && last_word.is_some_and(|(_, word)| word == "array");
-        if std::mem::replace(&mut self.starts_array, starts_array) {
-            // MLIR crashes on `array<index: ...>`.
-            let is_number = matches!(token, Token::Word("i1" | "i8" | "i16" | "i32" | "i64" | "f32" | "f64"));
-            require!(is_number, "the elements of an array<...> are i1, i8, i16, i32, i64, f32 or f64");
-        }
+        self.literal(token, last_word.map(|(_, word)| word))?;
         match token {
             Token::Word(word) => {
                 self.last_word = Some((offset, word));
@@ -81,6 +76,23 @@ impl<'t> Scanner<'t> {
             }
             Token::Mark(mark) => self.mark(mark),
         }
+    }
+
+    /// MLIR takes `index` for a float in an array, and stores a complex element whatever the tensor's type.
+    fn literal(&mut self, token: Token<'t>, before: Option<&'t str>) -> Result<()> {
+        match (self.literal, token) {
+            (Some("array"), Token::Word("i1" | "i8" | "i16" | "i32" | "i64" | "f32" | "f64")) => self.literal = None,
+            (Some("array"), _) => {
+                return Err(Error::invalid("the elements of an array<...> are i1, i8, i16, i32, i64, f32 or f64"));
+            }
+            (Some("dense" | "sparse"), Token::Mark('(')) => {
+                return Err(Error::unsupported("complex numbers are not lowered"));
+            }
+            (_, Token::Mark('<')) => self.literal = before,
+            (_, Token::Mark('>')) => self.literal = None,
+            _ => {}
+        }
+        Ok(())
     }
 
     fn mark(&mut self, mark: char) -> Result<()> {

@@ -3,7 +3,7 @@
 use super::source::Source;
 use super::{Op, Pipeline, diagnostics, ffi, handle, printed};
 use crate::input::{self, Message};
-use crate::{Error, Fault, PassInfo, PassOptions};
+use crate::{Error, Fault, PassInfo, PassOptions, verify};
 use mlir_sys as sys;
 use std::cell::RefCell;
 use std::ffi::c_void;
@@ -90,6 +90,7 @@ impl Session {
             module.source.number_locations();
             module.verify()?;
         }
+        module.try_with(verify::outside_functions)?;
         Ok(module)
     }
 

@@ -2,7 +2,7 @@
 
 use super::elementwise;
 use super::types::{self, Threads};
-use crate::{Attr, Error, Kind, Op, Region, Result, Type, Value, ops, require};
+use crate::{Attr, Block, Error, Kind, Op, Region, Result, Type, Value, ops, require};
 use dotile_layout::Shape;
 use rustc_hash::FxHashSet;
 
@@ -42,11 +42,46 @@ pub(super) fn body(func: Op) -> Result<()> {
     for attributes in ops::Func(func).arg_attrs().and_then(Attr::as_array).unwrap_or_default() {
         hints(|name| attributes.get(name))?;
     }
+    defined_first(unreachable_blocks(func.region(0)).into_iter().flat_map(Block::ops))?;
     // Ops of the LLVM dialect have types of their own, and lowering refuses the ops that it does not know.
     for op in func.walk().into_iter().filter(|op| !matches!(op.kind(), Kind::Other | Kind::CallIntrinsic)) {
         let arguments = op.regions().flat_map(Region::blocks).flat_map(|block| block.arguments());
         let checked = op.results().chain(arguments).try_for_each(|value| check(value.ty()));
         checked.and_then(|()| hints(|name| op.attr(name))).and_then(|()| stock_op(op)).map_err(|error| error.at(op))?;
+    }
+    Ok(())
+}
+
+/// Checks the ops of `root` that are in no function.
+pub(crate) fn outside_functions(root: Op) -> Result<()> {
+    let mut modules = vec![root];
+    while let Some(module) = modules.pop() {
+        let ops = || module.body(0).ops();
+        modules.extend(ops().filter(|op| op.kind() == Kind::Module));
+        defined_first(ops().filter(|op| op.region_count() == 0))?;
+    }
+    Ok(())
+}
+
+fn unreachable_blocks(region: Region) -> Vec<Block> {
+    let (mut reached, mut pending) = (FxHashSet::default(), Vec::from_iter(region.first_block()));
+    while let Some(block) = pending.pop() {
+        if reached.insert(block) {
+            pending.extend(block.terminator().map(Op::successors).unwrap_or_default());
+        }
+    }
+    region.blocks().filter(|block| !reached.contains(block)).collect()
+}
+
+/// Where MLIR checks no dominance, an op could depend on itself, and a pass that follows operands would never end.
+fn defined_first(ops: impl Iterator<Item = Op>) -> Result<()> {
+    let ops: Vec<Op> = ops.flat_map(Op::walk).collect();
+    let mut ahead: FxHashSet<Op> = ops.iter().copied().collect();
+    for op in ops {
+        if op.operands().filter_map(Value::defining_op).any(|definer| ahead.contains(&definer)) {
+            return Err(Error::invalid("uses a value before it is defined").at(op));
+        }
+        ahead.remove(&op);
     }
     Ok(())
 }
@@ -67,6 +102,9 @@ fn stock_op(op: Op) -> Result<()> {
     match op.kind() {
         Kind::Constant if op.result(0).ty().is_tensor() && op.attr("value").and_then(Attr::dense_length).is_none() => {
             Err(Error::unsupported("has a tensor that is not spelled dense<...>"))
+        }
+        Kind::Constant if op.result(0).ty().element().pointee().is_some() => {
+            Err(Error::invalid("has pointers, which cannot be constants"))
         }
         Kind::For => {
             let (op, step) = (ops::For(op), ops::For(op).step().constant_int().unwrap_or(1));

@@ -13,7 +13,7 @@ mod schedule;
 mod shapes;
 mod types;
 
-pub(crate) use function::call;
+pub(crate) use function::{call, outside_functions};
 pub(crate) use types::Threads;
 
 use crate::{Kind, Op, Result, ops};
