@@ -26,6 +26,7 @@ impl Step {
 pub(crate) fn optimizations(options: &Options) -> Vec<Step> {
     let mut steps = vec![Step::of(&dotile_transforms::INLINE_CALLS)];
     steps.push(Step::of(&dotile_transforms::WIDEN_MFMA_OPERANDS));
+    steps.push(Step::of(&dotile_transforms::TIGHTEN_EPILOGUES));
     if options.refine {
         steps.push(Step::of(&dotile_transforms::REFINE_HOT_BLOCKS));
     }

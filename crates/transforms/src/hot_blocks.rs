@@ -3,9 +3,7 @@
 use crate::order::{self, Orderer};
 use crate::refine::{self, Choices, Glue};
 use crate::timing::{GLOBAL_LATENCY, LDS_LATENCY};
-use dotile_ir::{
-    Block, Builder, CheckedDot, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result,
-};
+use dotile_ir::{Block, CheckedDot, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result};
 use rustc_hash::FxHashSet;
 
 pub static REFINE_HOT_BLOCKS: PassInfo = PassInfo {
@@ -40,10 +38,7 @@ fn refine_function(function: Op, module: ModuleInfo) {
         let busy: i64 = dots.iter().map(|&dot| order::dot_cycles(dot, module.target)).sum();
         let is_hot = is_loop_body(block);
         // A shorter loop has every LDS read in flight before its first dot ends.
-        for dot in dots.into_iter().filter(|&dot| is_hot && busy > 2 * LDS_LATENCY || is_crowding(dot, module)) {
-            dot.operands().take(2).filter_map(|operand| operand.defining_op()).for_each(|load| sink(load, dot));
-            chosen.insert(dot);
-        }
+        chosen.extend(dots.into_iter().filter(|&dot| is_hot && busy > 2 * LDS_LATENCY || is_crowding(dot, module)));
         // A shorter one must issue every global read first, and write LDS last.
         if is_hot && busy > GLOBAL_LATENCY {
             chosen.extend(block.ops().filter(|&op| stages_through_registers(op)));
@@ -74,21 +69,5 @@ fn stages_through_registers(op: Op) -> bool {
         Kind::LocalStore => true,
         Kind::Load | Kind::BufferLoad | Kind::InThreadTranspose => is_stored(op),
         _ => false,
-    }
-}
-
-/// A pipelined loop's last dot is under an `scf.if`, and its loads just before it. Inside, they can be spread out.
-fn sink(load: Op, dot: Op) {
-    let (Some(branch), Some(block)) = (dot.parent().filter(|parent| parent.kind() == Kind::If), dot.block()) else {
-        return;
-    };
-    if load.kind() != Kind::LocalLoad || !load.is_before(branch) || load.result(0).only_user() != Some(dot) {
-        return;
-    }
-    let mut between = std::iter::successors(load.next(), |op| op.next()).take_while(|&op| op != branch);
-    if let Some(first) =
-        block.first_op().filter(|_| between.all(|op| op.kind() == Kind::LocalLoad || op.is_effect_free()))
-    {
-        Builder::before(load).move_before(load, first);
     }
 }

@@ -1,6 +1,7 @@
 //! Passes from TTGIR to TTGIR.
 
 pub mod contraction;
+mod epilogue;
 mod hot_blocks;
 mod inline;
 mod order;
@@ -10,6 +11,7 @@ mod timing;
 mod traffic;
 mod widen;
 
+pub use epilogue::TIGHTEN_EPILOGUES;
 pub use hot_blocks::REFINE_HOT_BLOCKS;
 pub use inline::{INLINE_CALLS, inline_calls};
 pub use order::ORDER_OPS;
@@ -31,6 +33,7 @@ pub static PASSES: &[&PassInfo] = &[
     &HOIST_DOT_SUMS,
     &VECTORIZE_DOT_OPERANDS,
     &WIDEN_MFMA_OPERANDS,
+    &TIGHTEN_EPILOGUES,
     &REFINE_DOTS,
     &ORDER_OPS,
     &REFINE_HOT_BLOCKS,
