@@ -93,6 +93,8 @@ impl LlvmModule {
 
     /// AMDGCN assembly, or PTX.
     pub fn assembly(self) -> Result<Vec<u8>, Error> {
+        // SAFETY: the machine is live.
+        unsafe { LLVMSetTargetMachineAsmVerbosity(self.machine.0, 1) };
         self.generate(LLVMCodeGenFileType::LLVMAssemblyFile)
     }
 
