@@ -3,6 +3,7 @@
 use crate::{Error, taken};
 use dotile_target::Target;
 use llvm_sys::target::*;
+use llvm_sys::target_machine::LLVMCodeGenOptLevel::{LLVMCodeGenLevelDefault, LLVMCodeGenLevelLess};
 use llvm_sys::target_machine::*;
 use std::ffi::CString;
 use std::sync::Once;
@@ -16,6 +17,8 @@ const LLVM_OPTIONS: &[&str] = &[
     // Accumulators stay whole, in the registers that an MFMA writes.
     "-amdgpu-codegenprepare-break-large-phis=false",
     "-amdgpu-mfma-vgpr-form",
+    // Picks bytes and halves out of a register within the instruction that uses them.
+    "-amdgpu-sdwa-peephole",
     // 32-bit pointers into shared memory.
     "-nvptx-short-ptr",
 ];
@@ -34,7 +37,9 @@ impl Machine {
             if LLVMGetTargetFromTriple(triple.as_ptr(), &raw mut found, &raw mut message) != 0 {
                 return Err(Error::Llvm(taken(message)));
             }
-            let (level, relocation) = (LLVMCodeGenOptLevel::LLVMCodeGenLevelDefault, LLVMRelocMode::LLVMRelocPIC);
+            // For AMD, the default level would add only passes whose work the lowering has done or must not have undone.
+            let level = if target.is_amd() { LLVMCodeGenLevelLess } else { LLVMCodeGenLevelDefault };
+            let relocation = LLVMRelocMode::LLVMRelocPIC;
             let model = LLVMCodeModel::LLVMCodeModelDefault;
             Ok(Self(LLVMCreateTargetMachine(
                 found,
