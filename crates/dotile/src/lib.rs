@@ -2,6 +2,8 @@
 
 mod compile;
 pub mod contraction;
+pub mod layout;
+mod markup;
 mod metadata;
 pub mod opt;
 mod pipeline;

@@ -2,6 +2,7 @@
 
 mod compile;
 mod einsum;
+mod layout;
 mod run;
 mod schedule;
 
@@ -15,6 +16,7 @@ use clap::Parser;
 enum Command {
     Compile(compile::Arguments),
     Einsum(einsum::Arguments),
+    Layout(layout::Arguments),
     Run(run::Arguments),
 }
 
@@ -22,6 +24,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Compile(arguments) => compile::compile(arguments),
         Command::Einsum(arguments) => einsum::run(arguments),
+        Command::Layout(arguments) => layout::run(arguments),
         Command::Run(arguments) => run::run(arguments),
     };
     match result {
