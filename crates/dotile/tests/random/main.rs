@@ -1,4 +1,4 @@
-//! Compiles random kernels, with refinement on and off, and compares what they compute with a plain matmul.
+//! Compiles random kernels, with refinement off, on and forced, and compares what they compute with a plain matmul.
 //!
 //! Beside those products there are gathers and exchanges, which aim at one analysis each.
 
@@ -9,6 +9,7 @@ mod global;
 mod kernel;
 mod layouts;
 mod moves;
+mod passes;
 mod pipeline;
 mod problem;
 mod text;
@@ -17,6 +18,7 @@ use clap::Parser;
 use dice::Dice;
 use dotile::run::{Launch, simulate};
 use problem::Problem;
+use std::panic::{RefUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -54,7 +56,10 @@ struct Case {
     seed: u64,
     kernel: String,
     launch: String,
+    passes: Vec<passes::Pass>,
 }
+
+type Checked = Result<(), Box<dyn std::error::Error>>;
 
 enum Verdict {
     Right,
@@ -91,42 +96,50 @@ impl Case {
                 (kernel::generate(&problem, &mut dice)?, problem.launch())
             }
         };
-        Some(Self { seed, kernel, launch })
+        Some(Self { seed, kernel, launch, passes: passes::random(&mut dice) })
     }
 
     fn judge(&self, assembles: bool) -> Verdict {
-        let attempt =
-            |refine| self.run(refine, assembles && refine).map_err(|why| format!("with refine = {refine}: {why}"));
-        match std::panic::catch_unwind(|| attempt(false)).unwrap_or_else(|_| Err("a panic".into())) {
-            Err(why) if why.contains("bytes of shared memory") => Verdict::TooMuchSharedMemory,
+        let attempt = |how: &str, run: &(dyn Fn() -> Checked + RefUnwindSafe)| {
+            catch_unwind(run).unwrap_or_else(|_| Err("a panic".into())).map_err(|why| format!("{how}: {why}"))
+        };
+        let checked = attempt("without refinement", &|| self.run(&self.kernel, false, false))
+            .and_then(|()| attempt("with refinement", &|| self.run(&self.kernel, true, assembles)))
+            .and_then(|()| {
+                attempt("after the passes", &|| self.run(&passes::apply(&self.passes, &self.kernel)?, false, false))
+            });
+        match checked {
+            Ok(()) => Verdict::Right,
+            Err(why) if why.starts_with("without") && why.contains("bytes of shared memory") => {
+                Verdict::TooMuchSharedMemory
+            }
             Err(why) => Verdict::Wrong(why),
-            Ok(()) => match std::panic::catch_unwind(|| attempt(true)).unwrap_or_else(|_| Err("a panic".into())) {
-                Ok(()) => Verdict::Right,
-                Err(why) => Verdict::Wrong(why),
-            },
         }
     }
 
-    fn run(&self, refine: bool, assembles: bool) -> Result<(), Box<dyn std::error::Error>> {
+    fn run(&self, kernel: &str, refine: bool, assembles: bool) -> Checked {
         let mut options = dotile::Options::default();
         options.refine = refine;
-        let program = dotile::compile_to_run("kernel.ttgir", &self.kernel, &options)?;
+        let program = dotile::compile_to_run("kernel.ttgir", kernel, &options)?;
         let outcome = simulate(&program, Launch::from_json(&self.launch, Path::new("."))?, &Default::default())?;
         if let Some(mismatch) = outcome.mismatches.first() {
             return Err(mismatch.to_string().into());
         }
         if assembles {
-            dotile::compile("kernel.ttgir", &self.kernel, dotile::Emit::Asm, &options)?;
+            dotile::compile("kernel.ttgir", kernel, dotile::Emit::Asm, &options)?;
         }
         Ok(())
     }
 
     fn lit_test(&self, why: &str) -> String {
-        let Self { seed, kernel, launch } = self;
+        let Self { seed, kernel, launch, passes } = self;
+        let flags = passes::flags(passes);
         let why: String = why.lines().map(|line| format!("// {line}\n")).collect();
         let run = "// RUN: dotile run %t/kernel.ttgir --launch %t/launch.json";
         format!(
-            "// The random kernel of seed {seed}.\n{why}// RUN: split-file %s %t\n{run} --no-refine\n{run}\n\n\
+            "// The random kernel of seed {seed}.\n{why}// RUN: split-file %s %t\n{run} --no-refine\n{run}\n\
+             // RUN: dotile-opt %t/kernel.ttgir {flags} -o %t/passed.ttgir\n\
+             // RUN: dotile run %t/passed.ttgir --launch %t/launch.json --no-refine\n\n\
              //--- launch.json\n{launch}\n\n//--- kernel.ttgir\n{kernel}"
         )
     }
