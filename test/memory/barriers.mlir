@@ -152,6 +152,28 @@ tt.func @same_slot(%x: !rows, %to: i32) {
   tt.return
 }
 
+// The inner loop's count starts again in each iteration of the outer, so last time's slot may be either.
+// CHECK-LABEL: @count_starts_again
+// CHECK: ttg.barrier local{{$}}
+// CHECK-NEXT: local_store
+tt.func @count_starts_again(%x: !rows, %to: i32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %ring = ttg.local_alloc : () -> !ring
+  scf.for %i = %c0 to %to step %c1 : i32 {
+    %slot = scf.for %j = %c0 to %i step %c1 iter_args(%now = %c0) -> i32 : i32 {
+      %next = arith.xori %now, %c1 : i32
+      scf.yield %next : i32
+    }
+    %other = arith.xori %slot, %c1 : i32
+    %free = ttg.memdesc_index %ring[%slot] : !ring -> !tile
+    %full = ttg.memdesc_index %ring[%other] : !ring -> !tile
+    ttg.local_store %x, %free : !rows -> !tile
+    %y = ttg.local_load %full : !tile -> !columns
+  }
+  tt.return
+}
+
 // CHECK-LABEL: @copies
 // CHECK: async_wait
 // CHECK-NEXT: ttg.barrier local{{$}}

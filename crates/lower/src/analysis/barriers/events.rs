@@ -19,6 +19,8 @@ pub struct Access {
 
 pub enum Event {
     Access(Vec<Access>),
+    /// The start of a copy, which must follow earlier accesses. No barrier can order it before later ones.
+    Copy(Vec<Access>),
     /// A wait, after which these copies count as writes that no barrier has ordered yet.
     Landing(Vec<Access>),
     /// An op that writes its scratch space, passes a barrier, and reads it.
@@ -140,7 +142,8 @@ impl Reader<'_> {
     fn event(&mut self, op: Op) -> Option<Event> {
         if let Some((touch, memdesc, tensor)) = touched(op) {
             let views = self.views.get(&memdesc)?;
-            return Some(Event::Access(views.iter().map(|view| self.access(view, touch, memdesc, tensor)).collect()));
+            let accesses = views.iter().map(|view| self.access(view, touch, memdesc, tensor)).collect();
+            return Some(if touch == Touch::Copy { Event::Copy(accesses) } else { Event::Access(accesses) });
         }
         if let Some(scratch) = self.plan.buffer(op).filter(|buffer| buffer.is_scratch) {
             let bytes = Some(scratch.offset..scratch.offset + scratch.size);

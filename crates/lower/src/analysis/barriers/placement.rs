@@ -24,6 +24,8 @@ const BARRIER: Sync = Sync { barriers: 1, warp: true };
 const TWO_BARRIERS: Sync = Sync { barriers: 2, warp: true };
 /// Trying a loop without each of its barriers is quadratic, and pays only where there are few.
 const MOST_RETRIED: usize = 8;
+/// Following a slot round a ring takes a sweep of the loop for each of its buffers.
+const LONGEST_RING: u32 = 16;
 
 impl Sync {
     fn without(self, passed: Self) -> Self {
@@ -136,12 +138,13 @@ impl Placement<'_> {
         let fresh = |accesses: &[Access]| accesses.iter().map(|&access| (access, span)).collect::<Vec<_>>();
         match &step.event {
             Event::Access(accesses) => {
-                self.guard(step, &mut pending, accesses.iter().map(|&access| (access, NOTHING)), None);
+                self.guard(step, &mut pending, accesses.iter().map(|&access| (access, NOTHING)));
                 pending.extend(fresh(accesses));
             }
+            Event::Copy(accesses) => self.guard(step, &mut pending, accesses.iter().map(|&access| (access, NOTHING))),
             Event::Landing(accesses) => pending.extend(fresh(accesses)),
             &Event::Exchange { write, read } => {
-                self.guard(step, &mut pending, [(write, NOTHING)], None);
+                self.guard(step, &mut pending, [(write, NOTHING)]);
                 pass(&mut pending, BARRIER);
                 pending.insert(read, span);
             }
@@ -150,10 +153,10 @@ impl Placement<'_> {
             Event::Nested(graph) => match self.summaries.get(&graph.op).cloned() {
                 None => return self.flow(graph, pending),
                 Some(summary) => {
-                    self.guard(step, &mut pending, summary.exposed.iter().copied(), Some(graph.op));
+                    self.guard(step, &mut pending, summary.exposed.iter().copied());
                     pass(&mut pending, summary.through);
                     let mut after = summary.pending.clone();
-                    merge(&mut after, pending.into_iter().map(|(access, sync)| (forgetting(access, graph.op), sync)));
+                    merge(&mut after, pending);
                     return after;
                 }
             },
@@ -161,25 +164,18 @@ impl Placement<'_> {
         pending
     }
 
-    /// Inserts before `step` what `accesses` need; they lie within `entered`, if that is a loop.
-    fn guard(
-        &mut self,
-        step: &Step,
-        pending: &mut Pending,
-        accesses: impl IntoIterator<Item = (Access, Sync)>,
-        entered: Option<Op>,
-    ) {
+    /// Inserts before `step` what `accesses` need.
+    fn guard(&mut self, step: &Step, pending: &mut Pending, accesses: impl IntoIterator<Item = (Access, Sync)>) {
         let mut missing = NOTHING;
         for (access, passed) in accesses {
             for (&earlier, &sync) in pending.iter() {
                 let sync = sync.without(passed);
                 if sync > missing {
-                    missing =
-                        missing.max(match self.hazard(entered.map_or(earlier, |op| forgetting(earlier, op)), access) {
-                            Hazard::BetweenWarps if !self.is_one_warp => Sync { warp: true, ..sync },
-                            Hazard::BetweenWarps | Hazard::WithinWarp if sync.warp => WARP_SYNC,
-                            _ => NOTHING,
-                        });
+                    missing = missing.max(match self.hazard(earlier, access) {
+                        Hazard::BetweenWarps if !self.is_one_warp => Sync { warp: true, ..sync },
+                        Hazard::BetweenWarps | Hazard::WithinWarp if sync.warp => WARP_SYNC,
+                        _ => NOTHING,
+                    });
                 }
             }
         }
@@ -202,15 +198,15 @@ impl Placement<'_> {
     /// An access as the next iteration of `owner` sees it.
     fn aged(&self, access: Access, owner: Op) -> Access {
         let slots = self.footprints[access.footprint].slots;
-        let age = |slot: Slot| {
-            if slot.clock == Some(owner) {
-                Slot { offset: slot.offset.checked_sub(1).unwrap_or(slots - 1), ..slot }
-            } else {
-                slot
+        let age = |slot: Slot| match slot.clock {
+            Some(clock) if clock == owner => {
+                Some(Slot { offset: slot.offset.checked_sub(1).unwrap_or(slots - 1), ..slot })
             }
+            // An inner loop counts from 0 again.
+            Some(clock) if clock.ancestors().any(|outer| outer == owner) => None,
+            _ => Some(slot),
         };
-        // Going round a long ring one slot at a time would take as many sweeps.
-        Access { slot: access.slot.filter(|_| slots <= 16).map(age), ..access }
+        Access { slot: access.slot.filter(|_| slots <= LONGEST_RING).and_then(age), ..access }
     }
 
     fn inserted_at(&self, step: &Step) -> Sync {
@@ -240,7 +236,7 @@ impl Placement<'_> {
     fn expose_step(&self, step: &Step, passed: Sync, exposed: &mut Vec<(Access, Sync)>) -> Sync {
         match &step.event {
             _ if passed == TWO_BARRIERS => passed,
-            Event::Access(accesses) => {
+            Event::Access(accesses) | Event::Copy(accesses) => {
                 exposed.extend(accesses.iter().map(|&access| (access, passed)));
                 passed
             }
@@ -272,10 +268,4 @@ fn merge(pending: &mut Pending, more: impl IntoIterator<Item = (Access, Sync)>) 
         let merged = Sync { barriers: entry.barriers.max(sync.barriers), warp: entry.warp || sync.warp };
         std::mem::replace(entry, merged) != merged || has_grown
     })
-}
-
-/// An access from before `looped` starts, when the counts of its iterations and of those within it start again.
-fn forgetting(access: Access, looped: Op) -> Access {
-    let restarts = |clock: Op| clock.ancestors().any(|outer| outer == looped);
-    Access { slot: access.slot.filter(|slot| !slot.clock.is_some_and(restarts)), ..access }
 }

@@ -57,7 +57,8 @@ impl LdsPlan {
             }
         }
         let needs: Vec<_> = owners.iter().enumerate().filter_map(|(index, &(_, need))| Some((index, need?))).collect();
-        let packing = arrange(Packing::new(requests), &needs, target.lds_bytes().into());
+        let crowded = || Error::limit(format!("has more than {} buffers live at once", Packing::MOST_LIVE)).at(func);
+        let packing = arrange(Packing::new(requests).ok_or_else(crowded)?, &needs, target.lds_bytes().into());
         if packing.peak() > target.lds_bytes().into() {
             return Err(overflow(func, target, &owners, &packing));
         }

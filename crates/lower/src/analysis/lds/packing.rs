@@ -21,7 +21,11 @@ pub struct Packing {
 const RECENT: usize = 4;
 
 impl Packing {
-    pub fn new(requests: Vec<Request>) -> Self {
+    /// Packing is quadratic in the blocks that are live together.
+    pub const MOST_LIVE: usize = 512;
+
+    /// `None` if too many are live at once.
+    pub fn new(requests: Vec<Request>) -> Option<Self> {
         let mut rivals = vec![vec![]; requests.len()];
         let mut active: Vec<usize> = vec![];
         for index in sorted_by(&requests, |request| request.live.start) {
@@ -29,8 +33,11 @@ impl Packing {
             active.iter().for_each(|&other| rivals[other].push(index));
             rivals[index].extend(&active);
             active.push(index);
+            if active.len() > Self::MOST_LIVE {
+                return None;
+            }
         }
-        Self { offsets: vec![0; requests.len()], requests, rivals }
+        Some(Self { offsets: vec![0; requests.len()], requests, rivals })
     }
 
     pub fn peak(&self) -> u64 {
