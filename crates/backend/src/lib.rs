@@ -1,5 +1,6 @@
 //! LLVM IR to assembly, code object and PTX.
 
+mod atomics;
 mod link;
 mod machine;
 
@@ -58,6 +59,7 @@ impl LlvmModule {
                     ("amdhsa_code_object_version", LLVMConstInt(LLVMInt32TypeInContext(context), 500, 0));
                 let behavior = llvm_sys::LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorError;
                 LLVMAddModuleFlag(module, behavior, key.as_ptr().cast(), key.len(), LLVMValueAsMetadata(version));
+                atomics::promise_device_memory(module);
             }
             translated.optimize()
         }

@@ -1,6 +1,7 @@
 //! What the ops that touch global memory have in common.
 
 use crate::analysis::{AccessPlan, Alignment, GlobalAccess};
+use dotile_ir::ops::{CacheModifier, MemoryOrder, MemoryScope, RmwKind};
 use dotile_ir::{Attr, Kind, Op, Result, Value, ops};
 
 /// What an access asks of the caches.
@@ -34,17 +35,7 @@ impl GlobalOp {
 
     /// Reads a load, a store, or a copy into shared memory.
     pub fn of(op: Op) -> Option<Self> {
-        let contiguity = op.attr("contiguity").and_then(Attr::as_int).and_then(|n| n.try_into().ok()).unwrap_or(1);
-        let at = |addresses, mask| Self {
-            base: None,
-            addresses,
-            mask,
-            other: None,
-            value: None,
-            destination: None,
-            cache: cache(op),
-            contiguity,
-        };
+        let at = |addresses, mask| Self::at(op, addresses, mask);
         Some(match op.kind() {
             Kind::Load => {
                 let load = ops::Load(op);
@@ -79,6 +70,11 @@ impl GlobalOp {
         })
     }
 
+    fn at(op: Op, addresses: Value, mask: Option<Value>) -> Self {
+        let contiguity = op.attr("contiguity").and_then(Attr::as_int).and_then(|n| n.try_into().ok()).unwrap_or(1);
+        Self { base: None, addresses, mask, other: None, value: None, destination: None, cache: cache(op), contiguity }
+    }
+
     pub(crate) fn new(op: Op) -> Self {
         Self::of(op).expect("the op touches global memory")
     }
@@ -90,13 +86,62 @@ impl GlobalOp {
 }
 
 fn cache(op: Op) -> Cache {
-    let policy = op.attr("cachePolicy").map(|policy| policy.to_string()).unwrap_or_default();
-    let is = |modifier: &str| policy.contains(&format!("cache_modifier = {modifier}"));
-    if is("cv") || is("wt") || op.attr("isVolatile").and_then(Attr::as_bool) == Some(true) {
-        Cache::Bypass
-    } else if is("cs") {
-        Cache::Streaming
-    } else {
-        Cache::Normal
+    let modifier = match op.kind() {
+        Kind::Load if ops::Load(op).is_volatile() => CacheModifier::Cv,
+        Kind::Load => ops::Load(op).cache(),
+        Kind::Store => ops::Store(op).cache(),
+        Kind::BufferLoad => ops::BufferLoad(op).cache(),
+        Kind::BufferStore => ops::BufferStore(op).cache(),
+        Kind::AsyncCopy if ops::AsyncCopy(op).is_volatile() => CacheModifier::Cv,
+        Kind::AsyncCopy => ops::AsyncCopy(op).cache(),
+        Kind::BufferLoadToLocal => ops::BufferLoadToLocal(op).cache(),
+        _ => CacheModifier::None,
+    };
+    match modifier {
+        CacheModifier::Cv | CacheModifier::Wt => Cache::Bypass,
+        CacheModifier::Cs => Cache::Streaming,
+        _ => Cache::Normal,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum AtomicKind {
+    Update(RmwKind),
+    CompareAndSwap,
+    Load,
+    Store,
+}
+
+pub(crate) struct Atomic {
+    pub kind: AtomicKind,
+    pub access: GlobalOp,
+    /// What a swap expects to find.
+    pub expected: Option<Value>,
+    pub order: MemoryOrder,
+    pub scope: MemoryScope,
+}
+
+impl Atomic {
+    pub fn new(op: Op) -> Self {
+        macro_rules! read {
+            ($view:ident as $own:ident: $kind:expr, $expected:expr, $access:expr) => {{
+                let $own = ops::$view(op);
+                Self { kind: $kind, access: $access, expected: $expected, order: $own.sem(), scope: $own.scope() }
+            }};
+        }
+        use AtomicKind::*;
+        let at = |base, addresses, value, mask| GlobalOp { base, value, ..GlobalOp::at(op, addresses, mask) };
+        match op.kind() {
+            Kind::AtomicRmw => read!(AtomicRmw as own: Update(own.atomic_rmw_op()), None,
+                at(None, own.ptr(), Some(own.value()), own.mask())),
+            Kind::BufferAtomicRmw => read!(BufferAtomicRmw as own: Update(own.atomic_rmw_op()), None,
+                at(Some(own.ptr()), own.offsets(), Some(own.value()), own.mask())),
+            Kind::AtomicCas => read!(AtomicCas as own: CompareAndSwap, Some(own.cmp()),
+                at(None, own.ptr(), Some(own.value()), None)),
+            Kind::BufferAtomicCas => read!(BufferAtomicCas as own: CompareAndSwap, Some(own.cmp()),
+                at(Some(own.ptr()), own.offsets(), Some(own.value()), None)),
+            Kind::AtomicLoad => read!(AtomicLoad as own: Load, None, at(None, own.ptr(), None, own.mask())),
+            _ => read!(AtomicStore as own: Store, None, at(None, own.ptr(), Some(own.value()), own.mask())),
+        }
     }
 }

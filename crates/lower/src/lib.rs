@@ -1,6 +1,7 @@
 //! Analyses, and the lowering of TTGIR to the LLVM dialect.
 
 pub mod analysis;
+mod axis_plan;
 mod dot;
 mod emit;
 pub mod exchange;

@@ -18,6 +18,8 @@ pub(crate) enum Need {
     SharedMemory,
     /// Zeros for masked-off lanes to read.
     Zeros,
+    /// A constant array of 64-bit words, and its name.
+    Table(&'static str, &'static [u64]),
     ProgramId(usize),
     GridSize,
     /// Copies from global memory straight into LDS.
@@ -27,6 +29,7 @@ pub(crate) enum Need {
 impl Emitter {
     pub const SHARED_MEMORY: &str = "global_smem";
     pub const ZEROS: &str = "dotile_zeros";
+    pub const TWO_OVER_PI: &str = "dotile_two_over_pi";
     /// Enough for the widest access at the greatest offset that an instruction can add.
     pub const ZEROS_BYTES: u32 = 4096;
 
@@ -90,6 +93,17 @@ impl Emitter {
         }
         let spec = OpSpec::named("llvm.inline_asm").attr("asm_string", self.context.string(""));
         self.builder.value(spec.attr("constraints", self.context.string("=v,0")).operands(&[value]).result(value.ty()))
+    }
+
+    /// The word at a 64-bit `index` of a constant table.
+    pub fn look_up(&mut self, name: &'static str, table: &'static [u64], index: Value) -> Value {
+        self.needs.insert(Need::Table(name, table));
+        let (start, index) =
+            (self.global_symbol(name, GLOBAL, Facts::unknown(64)), self.expr(Register::Value(index), index.ty()));
+        let offset = self.exprs.scale(index, 8);
+        let address = self.exprs.add(start, offset);
+        let pointer = self.address(address);
+        self.load(pointer, self.context.int_type(64), MemoryFlags::default())
     }
 
     /// The descriptor of a buffer of 2 GiB at `address`. Reads past it give zeros, and writes there are dropped.

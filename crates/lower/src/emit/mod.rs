@@ -3,6 +3,7 @@
 //! LLVM's time grows with what it is given, so little is emitted: integers stay symbolic until something needs them,
 //! each is computed once and outside every loop that it does not depend on, and vectors are taken apart only on demand.
 
+mod atomics;
 mod gpu;
 mod indices;
 mod instructions;

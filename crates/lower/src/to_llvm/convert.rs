@@ -86,7 +86,7 @@ impl Lowering<'_> {
         registers
     }
 
-    fn exchange(
+    pub(super) fn exchange(
         &mut self,
         op: Op,
         registers: &[Register],

@@ -58,6 +58,16 @@ pub(super) fn lower_functions(module: Op, info: ModuleInfo) -> Result<Vec<Kernel
             global(context, Emitter::ZEROS, Emitter::ZEROS_BYTES, GLOBAL, "internal").attr("constant", context.unit());
         builder.create(spec.attr("value", context.string(&"\0".repeat(Emitter::ZEROS_BYTES as usize))));
     }
+    for &need in &needs {
+        if let Need::Table(name, words) = need {
+            let spec =
+                global(context, name, 8 * words.len() as u32, GLOBAL, "internal").attr("constant", context.unit());
+            let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+            builder.create(
+                spec.attr("value", context.parse_attr(&format!("dense<{bytes:?}> : tensor<{}xi8>", bytes.len()))),
+            );
+        }
+    }
     builder.set_attr(module, "ttg.shared", context.i32(shared.into()));
     builder.set_attr(module, "llvm.target_triple", context.string(info.target.triple()));
     Ok(kernels)
@@ -120,8 +130,9 @@ fn lower_function(function: Op, info: ModuleInfo, needs: &mut BTreeSet<Need>) ->
 
 /// LLVM aborts on some names rather than reporting them.
 fn check_name(name: &str, info: ModuleInfo) -> Result<()> {
-    let is_reserved =
-        name.starts_with("llvm.") || name.starts_with('.') || [Emitter::SHARED_MEMORY, Emitter::ZEROS].contains(&name);
+    let is_reserved = name.starts_with("llvm.")
+        || name.starts_with('.')
+        || [Emitter::SHARED_MEMORY, Emitter::ZEROS, Emitter::TWO_OVER_PI].contains(&name);
     if is_reserved || name.is_empty() || name.chars().any(|c| c.is_control() || c == '"' || c == '\\') {
         return Err(Error::unsupported(format!("has the name {name:?}, which a symbol cannot have")));
     }

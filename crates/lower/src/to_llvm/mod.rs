@@ -3,7 +3,9 @@
 //! Each function is walked once, in program order, with a map from its values to one thread's share of them.
 
 mod async_copy;
+mod atomics;
 mod carried;
+mod collective;
 mod control;
 mod convert;
 mod floats;
@@ -18,6 +20,7 @@ pub use function::{Kernel, is_kernel};
 
 use crate::analysis::{Alignment, LdsPlan};
 use crate::emit::{Emitter, Register};
+use crate::global_plan::Atomic;
 use dotile_expr::Expr;
 use dotile_ir::{Block, Error, Kind, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, Type, Value};
 use rustc_hash::FxHashMap;
@@ -100,6 +103,13 @@ impl Lowering<'_> {
             ExecuteRegion => self.execute_region(op),
             Load | BufferLoad => self.load(op),
             Store | BufferStore => self.store(op),
+            AtomicRmw | AtomicCas | AtomicLoad | AtomicStore | BufferAtomicRmw | BufferAtomicCas => {
+                self.atomic(op, &Atomic::new(op))
+            }
+            Reduce => self.reduce(op),
+            Scan => self.scan(op),
+            Gather => self.gather(op),
+            Histogram => self.histogram(op),
             LocalAlloc => self.local_alloc(op),
             LocalLoad => self.local_load(op),
             LocalStore => self.write_view(op.operand(0), op.operand(1)),
@@ -114,7 +124,7 @@ impl Lowering<'_> {
                 Err(Error::unsupported("is still a dot; run --lower-dot-to-mfma and --lower-dot-to-fma first"))
             }
             kind if integers::is_integer_op(kind) => self.integer_op(op),
-            kind if kind.is_elementwise() => self.float_op(op),
+            kind if kind.is_elementwise() || op.name().starts_with("math.") => self.float_op(op),
             _ if op.name().starts_with("llvm.") && op.region_count() == 0 => self.pass_through(op),
             _ => Err(Error::unsupported("is not an op that Dotile lowers")),
         }

@@ -3,6 +3,7 @@
 use super::calls::Call;
 use super::memory::Place;
 use super::{Decoder, Operand, Operands, Result};
+use crate::Format;
 use crate::bytecode::{Action, Op, Row, low_bits, sign_extend};
 
 /// The lane that `shfl.sync` reads, if it is in range. The rows are the value, the lane operand and the clamp.
@@ -17,6 +18,10 @@ fn shuffle_source(mode: &str, rows: &[&Row], lane: usize) -> Option<usize> {
         _ => Some(lane & segment | operand & !segment),
     }
     .filter(|&source| source <= bound)
+}
+
+fn fp8_format(pair: &str) -> Format {
+    if pair == "e4m3x2" { Format::E4M3Fn } else { Format::E5M2 }
 }
 
 impl<'m> Decoder<'m> {
@@ -64,6 +69,17 @@ impl<'m> Decoder<'m> {
                     c.wrapping_add(products.sum::<i64>() as u64) & low_bits(32)
                 })
             }
+            ["ff", "to", pair @ ("e4m3x2" | "e5m2x2"), "rn"] => {
+                let format = fp8_format(pair);
+                let encode = move |x| format.encode_saturating(Format::F32.decode(x).clamp(f64::MIN, f64::MAX));
+                vec![self.code.map2(call.scalar(0), call.scalar(1), move |high, low| encode(high) << 8 | encode(low))]
+            }
+            [pair @ ("e4m3x2" | "e5m2x2"), "to", "f16x2", "rn"] => {
+                let format = fp8_format(pair);
+                let widen =
+                    |shift| self.code.map(call.scalar(0), move |x| Format::F16.encode(format.decode(x >> shift)));
+                [0u32, 8].map(widen).to_vec()
+            }
             _ => return self.nvvm_float(&parts, call),
         }))
     }
@@ -100,8 +116,9 @@ impl<'m> Decoder<'m> {
 
     /// Functions whose other name parts say only how exact they are, and for which type.
     fn nvvm_float(&mut self, parts: &[&str], call: &Call<'m>) -> Result<Option<Operands>> {
-        let is_plain =
-            |part: &&str| ["approx", "full", "rn", "ftz", "f", "d", "f16", "f16x2", "bf16", "bf16x2"].contains(part);
+        let is_plain = |part: &&str| {
+            ["approx", "full", "rn", "ftz", "f", "d", "f32", "f16", "f16x2", "bf16", "bf16x2"].contains(part)
+        };
         let (true, Ok(format)) = (parts[1..].iter().all(is_plain), self.format(call.result)) else { return Ok(None) };
         let flushes = parts.contains(&"ftz");
         let name = match parts[0] {

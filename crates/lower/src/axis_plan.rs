@@ -1,0 +1,49 @@
+//! Where the bits of the coordinate along one axis lie, for ops that combine the elements along it.
+//!
+//! Every basis of a layout in TTGIR is zero or a single bit, so each such bit belongs to a register, a lane or a warp.
+
+use dotile_ir::{Attr, Kind, Op, Result};
+use dotile_layout::{Distributed, Element, Shape};
+
+/// The layout of a reduction's or scan's operands, and the bits of an element that count along the axis.
+pub(crate) fn layout_and_axis(op: Op) -> Result<(Distributed, Element)> {
+    let layout = Distributed::clone(&*op.operand(0).ty().layout()?);
+    let axis = layout.shape.mask(op.attr("axis").and_then(Attr::as_int).unwrap_or(0) as usize);
+    Ok((layout, axis))
+}
+
+pub(crate) fn union(bases: &[Element]) -> Element {
+    bases.iter().fold(0, |bits, basis| bits | basis)
+}
+
+/// What is left when elements that differ only in `bits` have been combined: fewer registers, and threads with copies.
+pub(crate) fn combined(layout: &Distributed, bits: Element) -> Distributed {
+    layout.mapped(layout.shape.clone(), |basis| basis & !bits).without_register_copies()
+}
+
+/// The layout in which each thread also holds what other warps hold along `axis`, in its last registers.
+pub(crate) fn gathered_from_warps(layout: &Distributed, axis: Element) -> Distributed {
+    let mut gathered = combined(layout, union(&layout.warp) & axis);
+    gathered.register.extend(layout.warp.iter().filter(|&basis| basis & axis != 0));
+    gathered
+}
+
+/// The same holdings with the elements numbered densely, so that they fit the least scratch space.
+pub(crate) fn dense(layout: &Distributed) -> Result<Distributed> {
+    let used = union(&layout.register) | union(&layout.thread());
+    let renumbered = |basis: Element| if basis == 0 { 0 } else { 1 << (used & (basis - 1)).count_ones() };
+    Ok(layout.mapped(Shape::new(&[1 << used.count_ones()])?, renumbered))
+}
+
+/// The dense layouts of the partial results before and after they pass between warps, if any have to.
+pub(crate) fn between_warps(op: Op) -> Result<Option<[Distributed; 2]>> {
+    let (layout, axis) = layout_and_axis(op)?;
+    let of_warps = union(&layout.warp) & axis;
+    if of_warps == 0 {
+        return Ok(None);
+    }
+    // A scan must keep the order, and so combines only what lies below the first warp bit.
+    let early = if op.kind() == Kind::Scan { (1 << of_warps.trailing_zeros()) - 1 } else { !of_warps };
+    let partial = combined(&layout, axis & early);
+    Ok(Some([dense(&partial)?, dense(&gathered_from_warps(&partial, axis))?]))
+}

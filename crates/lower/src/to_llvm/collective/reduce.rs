@@ -1,0 +1,86 @@
+//! `tt.reduce`: within each thread, then across lanes, then across warps.
+
+use super::Table;
+use crate::axis_plan::{combined, gathered_from_warps, layout_and_axis, union};
+use crate::to_llvm::Lowering;
+use dotile_ir::{Kind, Op, Result};
+use dotile_layout::{Distributed, Element, Shape};
+
+impl Lowering<'_> {
+    pub(in crate::to_llvm) fn reduce(&mut self, op: Op) -> Result<()> {
+        let (source, axis) = layout_and_axis(op)?;
+        let (table, is_symmetric) = (self.operand_table(op), symmetric_op(op).is_some());
+        let (mut table, layout) = self.reduce_registers(op, &table, &source, axis)?;
+
+        let lane_bits = |wanted: &dyn Fn(Element) -> bool| {
+            source.lane.iter().enumerate().fold(0, |bits, (bit, &basis)| bits | u32::from(wanted(basis)) << bit)
+        };
+        let (copies, along) = (lane_bits(&|basis| basis == 0), lane_bits(&|basis| basis & axis != 0));
+        for bit in (0..source.lane.len()).map(|bit| 1 << bit).filter(|bit| along & bit != 0) {
+            let [own, other] = self.pair_up(&table, bit, copies | along & (bit - 1), false);
+            // An AMD instruction can read another lane's register in passing, but not a packed one.
+            let in_passing = self.emit.info.target.is_amd() && bit < 16 && table.0[0].1.element_bytes() == 4;
+            table = if in_passing { self.combine_singly(op, &own, &other)? } else { self.combine(op, &own, &other)? };
+        }
+        let is_scalar = !op.result(0).ty().is_tensor();
+        // Each lane has combined in an order of its own. A scalar is also best in a scalar register.
+        if !is_symmetric && along != 0 || is_scalar && self.emit.info.target.is_amd() {
+            table = self.of_first_lane(&table, along | copies);
+        }
+
+        let gathered = gathered_from_warps(&combined(&layout, union(&layout.lane) & axis), axis);
+        let table = self.share_between_warps(op, &table)?;
+        let (table, layout) = self.reduce_registers(op, &table, &gathered, axis)?;
+        let table = if is_scalar { table } else { table.rearranged(&layout, &with_axis(op, &source.shape, axis)?) };
+        self.define_results(op, table);
+        Ok(())
+    }
+
+    /// Combines the registers that differ along `axis`, and tells the layout of what is left.
+    fn reduce_registers(
+        &mut self,
+        op: Op,
+        table: &Table,
+        layout: &Distributed,
+        axis: Element,
+    ) -> Result<(Table, Distributed)> {
+        use Kind::*;
+        let mut along = layout.clone();
+        along.register.retain(|basis| basis & axis != 0);
+        let left = combined(layout, union(&along.register));
+        // A chain lets LLVM use AMD's instructions that compare three numbers.
+        if matches!(symmetric_op(op), Some(MaxNumF | MinNumF | MaximumF | MinimumF | MaxSI | MinSI | MaxUI | MinUI)) {
+            let mut total = table.rearranged(layout, &left);
+            for origin in along.register_elements().into_iter().skip(1) {
+                total = self.combine(op, &total, &table.rows_at(layout, &left, origin))?;
+            }
+            return Ok((total, left));
+        }
+        // Neighbouring registers meet last, so that until then they work as pairs.
+        let (mut table, mut layout) = (table.clone(), layout.clone());
+        for &bit in along.register.iter().rev() {
+            let half = combined(&layout, bit);
+            table = self.combine(op, &table.rearranged(&layout, &half), &table.rows_at(&layout, &half, bit))?;
+            layout = half;
+        }
+        Ok((table.rearranged(&layout, &left), left))
+    }
+}
+
+/// The result's layout, with its elements numbered as the source's that are first along `axis`.
+fn with_axis(op: Op, source: &Shape, axis: Element) -> Result<Distributed> {
+    let after = if axis == 0 { !0 } else { (1 << axis.trailing_zeros()) - 1 };
+    let spread = |element: Element| element & after | (element & !after) << axis.count_ones();
+    Ok(op.result(0).ty().layout()?.mapped(source.clone(), spread))
+}
+
+/// The combiner's only op, if that gives the same bits whichever way round it gets its operands.
+fn symmetric_op(op: Op) -> Option<Kind> {
+    use Kind::*;
+    let body = op.body(0);
+    let only = body.first_op().filter(|only| only.next() == body.terminator() && op.operand_count() == 1)?;
+    let commutes = matches!(only.kind(), AddF | MulF | MaxNumF | MinNumF | MaximumF | MinimumF)
+        || matches!(only.kind(), AddI | MulI | AndI | OrI | XOrI | MaxSI | MinSI | MaxUI | MinUI);
+    let takes_both = body.arguments().all(|argument| only.operands().any(|operand| operand == argument));
+    (commutes && takes_both && body.yielded() == [only.result(0)]).then(|| only.kind())
+}

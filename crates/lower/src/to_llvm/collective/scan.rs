@@ -1,0 +1,99 @@
+//! `tt.scan`, after Blelloch: totals of ever larger blocks on the way up, and what precedes each on the way down.
+
+use super::Table;
+use crate::axis_plan::{combined, gathered_from_warps, layout_and_axis, union};
+use crate::to_llvm::Lowering;
+use dotile_expr::{BinaryOp, Expr, Predicate};
+use dotile_ir::{Op, Result, ops};
+use dotile_layout::{Distributed, Element};
+
+/// The blocks of one size: which thread holds whose total, and the bits of an element that number them along the axis.
+struct Level {
+    op: Op,
+    layout: Distributed,
+    axis: Element,
+}
+
+impl Level {
+    /// The bits of the block that comes first.
+    fn first(&self) -> Element {
+        if ops::Scan(self.op).reverse() { self.axis } else { 0 }
+    }
+}
+
+impl Lowering<'_> {
+    pub(in crate::to_llvm) fn scan(&mut self, op: Op) -> Result<()> {
+        let (source, axis) = layout_and_axis(op)?;
+        let level = Level { op, layout: combined(&source, 0), axis };
+        let own = self.operand_table(op).rearranged(&source, &level.layout);
+        let before = self.preceding(&level, &own)?;
+        let running = self.prepended(&level, &before, &own)?;
+        self.define_results(op, running.rearranged(&level.layout, &source));
+        Ok(())
+    }
+
+    /// For each block, the combination of all before it. The first block gets some value of the right type.
+    fn preceding(&mut self, level: &Level, totals: &Table) -> Result<Table> {
+        let Level { op, ref layout, axis } = *level;
+        let bit = axis & axis.wrapping_neg();
+        if axis == 0 {
+            return Ok(totals.clone());
+        }
+        if layout.warp.contains(&bit) {
+            return self.preceding_across_warps(level, totals);
+        }
+        let pairs = Level { op, layout: combined(layout, bit), axis: axis ^ bit };
+        let mut halves = match layout.lane.iter().position(|&basis| basis == bit) {
+            Some(lane) => {
+                let alike = layout.copy_bits().1 & (self.emit.info.target.wave_size() - 1);
+                self.pair_up(totals, 1 << lane, alike, true)
+            }
+            None => [0, bit].map(|origin| totals.rows_at(layout, &pairs.layout, origin)),
+        };
+        if level.first() != 0 {
+            halves.reverse();
+        }
+        if pairs.axis == 0 {
+            return Ok(halves[0].rearranged(&pairs.layout, layout));
+        }
+        let pair_totals = self.combine(op, &halves[0], &halves[1])?;
+        let before_early = self.preceding(&pairs, &pair_totals)?;
+        let before_late = self.prepended(&pairs, &before_early, &halves[0])?;
+        let [early, late] = [before_early, before_late].map(|table| table.rearranged(&pairs.layout, layout));
+        let is_early = self.rows_with(layout, bit, level.first());
+        Ok(self.select_rows(|row| is_early[row], &early, &late))
+    }
+
+    /// Every warp works out what precedes all warps' blocks, and keeps its own.
+    fn preceding_across_warps(&mut self, level: &Level, totals: &Table) -> Result<Table> {
+        let all = Level { layout: gathered_from_warps(&level.layout, level.axis), ..*level };
+        let totals = self.share_between_warps(level.op, totals)?;
+        let (mut table, mut layout) = (self.preceding(&all, &totals)?, all.layout);
+        for &bit in level.layout.warp.iter().filter(|&basis| basis & level.axis != 0) {
+            let (half, is_lower) = (combined(&layout, bit), self.rows_with(&level.layout, bit, 0)[0]);
+            let [lower, upper] = [0, bit].map(|origin| table.rows_at(&layout, &half, origin));
+            (table, layout) = (self.select_rows(|_| is_lower, &lower, &upper), half);
+        }
+        Ok(table)
+    }
+
+    /// `before` combined with `own`, except in the first block.
+    fn prepended(&mut self, level: &Level, before: &Table, own: &Table) -> Result<Table> {
+        let (joined, is_first) =
+            (self.combine(level.op, before, own)?, self.rows_with(&level.layout, level.axis, level.first()));
+        Ok(self.select_rows(|row| is_first[row], own, &joined))
+    }
+
+    /// For each register, whether its element agrees with `wanted` in `bits`.
+    fn rows_with(&mut self, layout: &Distributed, bits: Element, wanted: Element) -> Vec<Expr> {
+        let [tested, set] = [bits, bits & wanted].map(|bits| {
+            layout.thread().iter().enumerate().fold(0, |all, (bit, basis)| all | i64::from(basis & bits != 0) << bit)
+        });
+        let (thread, exprs) = (self.emit.thread_id(), &mut self.emit.exprs);
+        let (own, set) = (exprs.with_constant(BinaryOp::And, thread, tested), exprs.constant(32, set));
+        let (agrees, never) = (exprs.compare(Predicate::Equal, own, set), exprs.boolean(false));
+        let in_registers = bits & union(&layout.register);
+        let row = |element: Element| if (element ^ wanted) & in_registers == 0 { agrees } else { never };
+        layout.register_elements().into_iter().map(row).collect()
+    }
+}

@@ -1,0 +1,145 @@
+//! Float arithmetic, casts and mathematical functions.
+
+mod casts;
+mod formula;
+mod fp8;
+mod math;
+mod numbers;
+
+pub(super) use formula::evaluate;
+pub(super) use fp8::fp8_bits;
+
+use super::{Lowering, register_count};
+use crate::emit::Register;
+use casts::{Overflow, Rounding};
+use dotile_ir::{Attr, Error, Kind, Op, Result, Value, ops};
+use dotile_target::Scalar::{self, BF16, F16, F32, F64, I1};
+use formula::Num;
+use numbers::Numbers;
+
+impl Lowering<'_> {
+    pub(super) fn float_op(&mut self, op: Op) -> Result<()> {
+        use Kind::*;
+        if op.result_count() != 1 || op.operand_count() == 0 {
+            return Err(not_lowered());
+        }
+        let (kind, result) = (op.kind(), op.result(0));
+        register_count(result.ty())?;
+        if matches!(kind, Bitcast | ArithBitcast) {
+            return self.bitcast(op.operand(0), result);
+        }
+        if kind == MulF && result.only_user().and_then(fused_product) == Some(op) {
+            return Ok(());
+        }
+        let to = result.ty().scalar().ok_or_else(not_lowered)?;
+        let numbers = match (fused_product(op), kind) {
+            (Some(product), _) => self.multiply_add(op, product)?,
+            (_, ExtF | TruncF | FpToFp | SIToFP | UIToFP | FPToSI | FPToUI) => self.cast(op, to)?,
+            _ => {
+                let operands = op.operands().map(|operand| self.numbers(operand)).collect::<Result<Vec<_>>>()?;
+                match self.arithmetic(op, &operands, to) {
+                    Some(numbers) => numbers,
+                    None => math::function(op, &operands, to)?.apply(&mut self.emit, &operands, to),
+                }
+            }
+        };
+        self.define(result, numbers.registers.iter().copied());
+        Ok(())
+    }
+
+    fn numbers(&self, value: Value) -> Result<Numbers> {
+        let no_number = || Error::unsupported(format!("takes {}, which is no number", value.ty().element()));
+        Ok(Numbers { registers: self.registers(value), scalar: value.ty().scalar().ok_or_else(no_number)? })
+    }
+
+    fn cast(&mut self, op: Op, to: Scalar) -> Result<Numbers> {
+        use Rounding::*;
+        let (kind, source) = (op.kind(), self.numbers(op.operand(0))?);
+        let (rounding, overflow) = match kind {
+            Kind::SIToFP | Kind::UIToFP => return Ok(source.to_floats(&mut self.emit, to, kind == Kind::SIToFP)),
+            Kind::FPToSI | Kind::FPToUI => return Ok(source.to_integers(&mut self.emit, to, kind == Kind::FPToSI)),
+            Kind::FpToFp if ops::FpToFp(op).rounding() == Some(ops::Rounding::Rtz) => (TowardZero, Overflow::Saturates),
+            Kind::FpToFp => (NearestEven, Overflow::Saturates),
+            _ => {
+                let mode = op.attr("roundingmode").and_then(Attr::as_int).unwrap_or(0);
+                ([NearestEven, Down, Up, TowardZero, NearestAway][mode as usize], Overflow::IsNotFinite)
+            }
+        };
+        if to.is_fp8() && !matches!(rounding, NearestEven | TowardZero) {
+            return Err(Error::unsupported(format!("can round to {to} only to_nearest_even or toward_zero")));
+        }
+        Ok(source.rounded(&mut self.emit, to, rounding, overflow))
+    }
+
+    /// The ops that are an instruction or two, in f16 too.
+    fn arithmetic(&mut self, op: Op, operands: &[Numbers], to: Scalar) -> Option<Numbers> {
+        use Kind::*;
+        let kind = op.kind();
+        let formula: for<'a> fn(&[Num<'a>]) -> Num<'a> = match kind {
+            AddF => |x| x[0] + x[1],
+            SubF => |x| x[0] - x[1],
+            MulF => |x| x[0] * x[1],
+            Fma => |x| x[0].fma(x[1], x[2]),
+            NegF => |x| -x[0],
+            AbsF => |x| x[0].abs(),
+            MinNumF => |x| x[0].min(x[1]),
+            MaxNumF => |x| x[0].max(x[1]),
+            MinimumF => |x| x[0].binary("llvm.intr.minimum", x[1]),
+            MaximumF => |x| x[0].binary("llvm.intr.maximum", x[1]),
+            ClampF if ops::ClampF(op).propagate_nan() == ops::NanRule::None => |x| x[0].max(x[1]).min(x[2]),
+            ClampF => |x| x[0].binary("llvm.intr.maximum", x[1]).binary("llvm.intr.minimum", x[2]),
+            CmpF => {
+                let predicate = op.attr("predicate").and_then(Attr::as_int).unwrap_or(0);
+                let own = if matches!(operands[0].scalar, F16 | F64) { operands[0].scalar } else { F32 };
+                let operands: Vec<Numbers> = operands.iter().map(|x| x.to(&mut self.emit, own)).collect();
+                return Some(Numbers::zip(&mut self.emit, &operands, I1, 1, |x| x[0].compare(predicate, x[1])));
+            }
+            _ => return None,
+        };
+        let target = self.emit.info.target;
+        let is_native = !to.is_fp8() && (to != BF16 || !target.is_amd() || matches!(kind, NegF | AbsF));
+        let own = if is_native { to } else { F32 };
+        let packs = own.bits() == 16 || matches!(kind, AddF | SubF | MulF | Fma) && target.has_packed_fma(own);
+        let operands: Vec<Numbers> = operands.iter().map(|x| x.to(&mut self.emit, own)).collect();
+        Some(Numbers::zip(&mut self.emit, &operands, own, if packs { 2 } else { 1 }, formula).to(&mut self.emit, to))
+    }
+
+    /// A sum or difference, and the `product` that is one of its operands, as one instruction.
+    fn multiply_add(&mut self, op: Op, product: Op) -> Result<Numbers> {
+        let is_first = op.operand(0) == product.result(0);
+        let operands = [product.operand(0), product.operand(1), op.operand(usize::from(is_first))];
+        let operands = operands.into_iter().map(|operand| self.numbers(operand)).collect::<Result<Vec<_>>>()?;
+        let scalar = operands[0].scalar;
+        let width = if self.emit.info.target.has_packed_fma(scalar) { 2 } else { 1 };
+        Ok(Numbers::zip(&mut self.emit, &operands, scalar, width, |x| match (op.kind(), is_first) {
+            (Kind::AddF, _) => x[0].fma(x[1], x[2]),
+            (_, true) => x[0].fma(x[1], -x[2]),
+            (_, false) => (-x[0]).fma(x[1], x[2]),
+        }))
+    }
+
+    fn bitcast(&mut self, source: Value, result: Value) -> Result<()> {
+        let (sources, from, to) = (self.registers(source), self.type_of(source), self.type_of(result));
+        let cast = |&register: &Register| match register {
+            Register::Lane(..) => register,
+            _ if from == to => register,
+            _ => Register::Value(self.emit.packed(&[register], from, to)),
+        };
+        let registers: Vec<Register> = sources.iter().map(cast).collect();
+        self.define(result, registers);
+        Ok(())
+    }
+}
+
+fn not_lowered() -> Error {
+    Error::unsupported("is not an op that Dotile lowers")
+}
+
+/// The product that a sum or difference takes unrounded: one in the same block that has no other use.
+fn fused_product(sum: Op) -> Option<Op> {
+    if !matches!(sum.kind(), Kind::AddF | Kind::SubF) || !matches!(sum.result(0).ty().scalar()?, F16 | F32 | F64) {
+        return None;
+    }
+    let mut makers = sum.operands().filter(|operand| operand.uses().nth(1).is_none()).filter_map(Value::defining_op);
+    makers.find(|maker| maker.kind() == Kind::MulF && maker.block() == sum.block())
+}
