@@ -147,6 +147,19 @@ tt.func @rank_three(%a: !a, %b: !b, %c: !c) -> !c {
 
 // -----
 
+// CHECK-LABEL: @too_large_to_lower
+// CHECK-NEXT: tt.dot %arg0, %arg1, %arg2 :
+#mma = #ttg.amd_mfma<{version = 3, warpsPerCTA = [1, 1], instrShape = [16, 16, 16], isTransposed = true}>
+!a = tensor<512x512xf16, #ttg.dot_op<{opIdx = 0, parent = #mma, kWidth = 4}>>
+!b = tensor<512x512xf16, #ttg.dot_op<{opIdx = 1, parent = #mma, kWidth = 4}>>
+!c = tensor<512x512xf32, #mma>
+tt.func @too_large_to_lower(%a: !a, %b: !b, %c: !c) -> !c {
+  %d = tt.dot %a, %b, %c : !a * !b -> !c
+  tt.return %d : !c
+}
+
+// -----
+
 // A chunk of K is one 128-bit read.
 // CHECK-LABEL: @fma
 // CHECK-COUNT-4: ttg.local_load {{.*}} -> tensor<32x4xf32

@@ -46,6 +46,10 @@ impl DotTensor {
 }
 
 impl CheckedDot {
+    /// The most that one dot is lowered to: instructions in a wave, and products in a thread.
+    pub const MOST_MFMA_ISSUES: u64 = 1 << 14;
+    pub const MOST_FMA_PRODUCTS: u64 = 1 << 16;
+
     pub fn is_dot(op: Op) -> bool {
         matches!(op.kind(), Kind::Dot | Kind::DotScaled)
     }
@@ -80,6 +84,19 @@ impl CheckedDot {
             ))
             .at(self.op)
         })
+    }
+
+    /// The products that one thread makes for an FMA dot; the instructions that one wave issues for an MFMA dot.
+    pub fn steps(&self) -> u64 {
+        let products = self.c.layout.registers() as u64 * u64::from(self.k);
+        let DotPath::Mfma { layout, .. } = &self.path else { return products };
+        let [m, n, k] = layout.instr_shape.map(u64::from);
+        (products * 64 / (m * n * k)).max(1) * if m == n { 1 } else { 16 }
+    }
+
+    pub fn is_over_limit(&self) -> bool {
+        self.steps()
+            > if matches!(self.path, DotPath::Fma(_)) { Self::MOST_FMA_PRODUCTS } else { Self::MOST_MFMA_ISSUES }
     }
 
     /// Whether B is the instruction's first operand.

@@ -8,6 +8,7 @@
 //!
 //! The select keeps two copies of the accumulator alive, and outside the branch the loads cannot be spread among the dots.
 
+use crate::order::uses_scratch;
 use dotile_ir::{Builder, Kind, Op, PassInfo, PassOptions, Result, ops};
 
 pub static TIGHTEN_EPILOGUES: PassInfo = PassInfo {
@@ -44,5 +45,7 @@ fn sink(load: Op, builder: &mut Builder) -> Option<()> {
     let branch = user.parent().filter(|&parent| parent.kind() == Kind::If && load.is_before(parent))?;
     let mut between = std::iter::successors(load.next(), |op| op.next()).take_while(|&op| op != branch);
     let first = user.block()?.first_op()?;
-    between.all(|op| op.kind() == Kind::LocalLoad || op.is_effect_free()).then(|| builder.move_before(load, first))
+    between
+        .all(|op| op.kind() == Kind::LocalLoad || op.is_effect_free() && !uses_scratch(op))
+        .then(|| builder.move_before(load, first))
 }

@@ -70,6 +70,8 @@ fn split_of(carried: impl Iterator<Item = Value>) -> Option<Split> {
 
 pub(super) fn split_for(op: Op, builder: &mut Builder) -> Option<()> {
     let old = For(op);
+    // The driver returns to a loop after every change inside it, so the usual answer must be quick.
+    op.operands().chain(old.body().terminator()?.operands()).find_map(Concat::defining)?;
     let split = split_of(old.carried().into_iter())?;
     let types = split.scatter_yield(old.body(), builder);
     let inits = split.scatter(&old.inits(), builder.set_before(op));

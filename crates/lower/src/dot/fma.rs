@@ -17,7 +17,7 @@ pub static LOWER_DOT_TO_FMA: PassInfo = PassInfo {
 };
 
 /// Every product is an instruction, and LLVM takes minutes over more of them than this.
-const MAX_PRODUCTS_PER_THREAD: u64 = 1 << 16;
+const MAX_PRODUCTS_PER_THREAD: u64 = CheckedDot::MOST_FMA_PRODUCTS;
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
     let mut dots = vec![];

@@ -20,7 +20,7 @@ pub static LOWER_DOT_TO_MFMA: PassInfo = PassInfo {
 };
 
 /// The most instructions for one dot. A 256x256x256 f32 dot on one warp takes this many.
-const MOST_ISSUES: usize = 1 << 14;
+const MOST_ISSUES: usize = CheckedDot::MOST_MFMA_ISSUES as usize;
 /// `cbsz` that shares one block of the first operand among all 16.
 const BROADCAST_TO_ALL_BLOCKS: i64 = 4;
 

@@ -47,7 +47,7 @@ impl Role {
 }
 
 /// Whether the lowering may pass values between waves through LDS of its own, behind barriers.
-pub(super) fn uses_scratch(op: Op) -> bool {
+pub(crate) fn uses_scratch(op: Op) -> bool {
     let source = || op.operand(0).ty().layout().ok();
     match op.kind() {
         Kind::ConvertLayout => source()
@@ -104,12 +104,11 @@ pub(super) fn cycles(op: Op, role: Role, target: Target) -> i64 {
 
 pub(crate) fn dot_cycles(op: Op, target: Target) -> i64 {
     let Ok(dot) = CheckedDot::new(op) else { return ISSUE };
-    let products = dot.c.layout.registers() as i64 * i64::from(dot.k);
-    let DotPath::Mfma { layout, .. } = &dot.path else {
-        let step = target.packed_dot(dot.a.scalar, dot.c.scalar).map_or(1, |packed| packed.step);
-        return products * ISSUE / i64::from(step);
-    };
-    let per_lane = layout.instr_shape.iter().map(|&extent| i64::from(extent)).product::<i64>() / 64;
-    let each = dot.instruction(target).map_or(ISSUE, |row| (row.cycles(target) * row.issues()).into());
-    (products / per_lane).max(1) * each
+    let steps = dot.steps() as i64;
+    match dot.path {
+        DotPath::Fma(_) => {
+            steps * ISSUE / target.packed_dot(dot.a.scalar, dot.c.scalar).map_or(1, |packed| packed.step.into())
+        }
+        DotPath::Mfma { .. } => steps * dot.instruction(target).map_or(ISSUE, |row| row.cycles(target).into()),
+    }
 }

@@ -6,7 +6,7 @@ mod graph;
 mod list;
 mod plan;
 
-pub(crate) use cost::{dot_cycles, registers};
+pub(crate) use cost::{dot_cycles, registers, uses_scratch};
 
 use buffers::Buffers;
 use cost::Role;

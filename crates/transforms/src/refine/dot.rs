@@ -56,8 +56,11 @@ fn with_batch(counts: &[u32]) -> [i64; 3] {
 }
 
 impl DotPlan {
-    /// `None` if the dot is one piece.
+    /// `None` if the dot is one piece, or too large to lower: its pieces would each slip under the limit.
     pub(super) fn new(dot: &CheckedDot, choices: Choices) -> Option<Self> {
+        if dot.is_over_limit() {
+            return None;
+        }
         let whole = [dot.batch, dot.m, dot.n, dot.k].map(i64::from);
         let (wanted, warps) = match &dot.path {
             DotPath::Mfma { layout, k_width } => (mfma_piece(layout, *k_width), with_batch(&layout.warps_per_cta)),
