@@ -190,6 +190,16 @@ tt.func @dots(%a: tensor<32x32xf16, #a>, %b: tensor<32x16xf16, #b>, %c: tensor<3
   tt.return %1 : tensor<32x16xf32, #mma>
 }
 
+// CHECK-LABEL: @blocked_dot
+tt.func @blocked_dot(%x: tensor<2x16xf16, #columns>, %p: tensor<16x32x!tt.ptr<f16>, #rows>, %c: tensor<2x32xf32, #rows>) -> tensor<2x32xf32, #rows> {
+  %y = tt.load %p : tensor<16x32x!tt.ptr<f16>, #rows>
+  %a = ttg.convert_layout %x : tensor<2x16xf16, #columns> -> tensor<2x16xf16, #ttg.dot_op<{opIdx = 0, parent = #rows}>>
+  %b = ttg.convert_layout %y : tensor<16x32xf16, #rows> -> tensor<16x32xf16, #ttg.dot_op<{opIdx = 1, parent = #rows}>>
+  // CHECK: tt.dot %1, %2, %arg2 : tensor<2x16xf16, #ttg.dot_op<{opIdx = 0, parent = #blocked{{[0-9]*}}}>> *
+  %0 = tt.dot %a, %b, %c : tensor<2x16xf16, #ttg.dot_op<{opIdx = 0, parent = #rows}>> * tensor<16x32xf16, #ttg.dot_op<{opIdx = 1, parent = #rows}>> -> tensor<2x32xf32, #rows>
+  tt.return %0 : tensor<2x32xf32, #rows>
+}
+
 // Triton takes these too, before it has chosen layouts for them.
 // CHECK-LABEL: @early_dots
 tt.func @early_dots(%x: tensor<16x16xf32, #rows>, %y: tensor<16x16xf32>) {

@@ -4,6 +4,7 @@
 //! `DOTILE_FUZZ_FIRST` numbers the first case.
 
 use super::Optimizer;
+use crate::pipeline;
 
 const OPS: &str = include_str!("../../../../test/dialects/ops.mlir");
 const KERNEL: &str = include_str!("../../../../examples/matmul/kernel.ttgir");
@@ -11,8 +12,6 @@ const NUMBERS: &[&str] =
     &["0", "1", "2", "3", "4", "8", "16", "32", "64", "128", "-1", "4096", "2147483647", "9999999999"];
 const ELEMENTS: &[&str] =
     &["i1", "i8", "i16", "i32", "i64", "f8E5M2", "f16", "bf16", "f32", "f64", "index", "!tt.ptr<f32>"];
-const LOWERING: &str =
-    "builtin.module(inline-calls,refine-dots,canonicalize,lower-dot-to-mfma,lower-dot-to-fma,lower-to-llvm)";
 
 /// Knuth's linear congruential generator, so that a case's number fixes it for ever.
 struct Random(u64);
@@ -118,16 +117,20 @@ fn judge(text: &str, printer: &Optimizer, lowering: &Optimizer) -> Result<bool, 
 fn mutants_are_refused_or_handled() {
     let setting = |name: &str, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let (first, cases) = (setting("DOTILE_FUZZ_FIRST", 0), setting("DOTILE_FUZZ_CASES", 2000));
-    let [printer, lowering] = ["builtin.module()", LOWERING].map(|passes| Optimizer::new(passes).unwrap());
+    let steps = pipeline::optimizations(&crate::Options::default()).into_iter().chain(pipeline::dot_lowerings());
+    let passes = steps.map(|step| step.name()).collect::<Vec<_>>().join(",");
+    let optimizer = |passes: &str| Optimizer::new(&format!("builtin.module({passes})")).unwrap();
+    let printer = optimizer("");
+    let lowerings = ["", "refine-dots,canonicalize,"].map(|first| optimizer(&format!("{first}{passes},lower-to-llvm")));
     let seeds = seeds();
     for seed in &seeds {
-        assert_eq!(judge(seed, &printer, &lowering), Ok(true), "{seed}");
+        assert_eq!(judge(seed, &printer, &lowerings[0]), Ok(true), "{seed}");
     }
     let (mut valid, mut failures) = (0, 0);
     for case in first..first + cases {
         let mut random = Random(case.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let text = mutate(&seeds[random.below(seeds.len())], &mut random);
-        match judge(&text, &printer, &lowering) {
+        match judge(&text, &printer, &lowerings[random.below(2)]) {
             Ok(is_valid) => valid += u64::from(is_valid),
             Err(why) => {
                 println!("case {case}: {why}\n{text}");
