@@ -91,7 +91,10 @@ impl Buffer {
         };
         let is_only_committed =
             |write: Op| write.results().flat_map(Value::users).all(|user| user.kind() == Kind::AsyncCommit);
-        repeat.inits()[index] == first
+        let are_own_stages =
+            first != next && [first, next].iter().all(|&view| ops::MemDescIndex::defining(view).is_some());
+        are_own_stages
+            && repeat.inits()[index] == first
             && prologue.is_before(repeat.0)
             && self.loads.iter().all(is_read_in_time)
             && is_only_committed(prologue)

@@ -12,7 +12,7 @@ use super::flow::{Slot, Use};
 use super::{additive_identity, convert, sweep::sweep};
 use dotile_ir::{Attr, Builder, Kind, Op, OpSpec, PassInfo, PassOptions, Result, Type, Value, ops};
 use dotile_layout::Encoding;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 pub static HOIST_DOT_SUMS: PassInfo = PassInfo {
     name: "hoist-dot-sums",
@@ -21,8 +21,10 @@ pub static HOIST_DOT_SUMS: PassInfo = PassInfo {
     run,
 };
 
+/// The ops that may follow a dot, each optional.
+const NARROWING: [Kind; 3] = [Kind::Reshape, Kind::Reduce, Kind::ConvertLayout];
+
 /// One update of an accumulator by a dot of another shape or layout.
-#[derive(Clone)]
 struct Update {
     dot: Op,
     input: Use,
@@ -42,13 +44,11 @@ struct Accumulator {
 }
 
 fn run(root: Op, _: &PassOptions) -> Result<()> {
-    let dots: Vec<Op> = super::fma_dots(root).iter().map(|dot| dot.op).collect();
-    let mut updates: FxHashMap<Use, Update> =
-        dots.iter().filter_map(|&dot| Update::of(dot)).map(|it| (it.input, it)).collect();
-    let mut has_changed = false;
-    for dot in dots {
-        let Some(first) = Update::of(dot).and_then(|update| updates.remove(&update.input)) else { continue };
-        let accumulator = Accumulator::follow(first, &mut updates);
+    let (mut seen, mut has_changed) = (FxHashSet::default(), false);
+    for dot in super::fma_dots(root).iter().map(|dot| dot.op) {
+        let Some(first) = Update::of(dot).filter(|_| !seen.contains(&dot)) else { continue };
+        let accumulator = Accumulator::follow(first);
+        seen.extend(accumulator.updates.iter().map(|update| update.dot));
         if accumulator.stays_wide_in_loops() {
             accumulator.widen();
             has_changed = true;
@@ -63,7 +63,7 @@ fn run(root: Op, _: &PassOptions) -> Result<()> {
 impl Update {
     fn of(dot: Op) -> Option<Self> {
         let (mut narrowing, mut output) = (vec![], dot.result(0));
-        for kind in [Kind::Reshape, Kind::Reduce, Kind::ConvertLayout] {
+        for kind in NARROWING {
             if let Some(op) = output.only_user().filter(|&op| op.kind() == kind && dot.is_before(op)) {
                 narrowing.push(op);
                 output = op.result(0);
@@ -85,6 +85,19 @@ impl Update {
         let is_ready = add.operand(operand).defining_op().is_none_or(|op| !dot.is_before(op));
         let holds = narrowing.iter().any(|&op| is_sum(op)) && !reorders && starts_at_zero && is_ready;
         holds.then(|| Self { dot, input: (add, operand), narrowing, output: add.result(0) })
+    }
+
+    /// The update that takes its accumulator at `place`.
+    fn at(place @ (user, operand): Use) -> Option<Self> {
+        let dot = if is_add(user) {
+            let producers = std::iter::successors(user.operand(1 - operand).defining_op(), |op| {
+                op.operands().next()?.defining_op()
+            });
+            producers.take(NARROWING.len() + 1).find(|op| op.kind() == Kind::Dot)?
+        } else {
+            ops::ConvertLayout::of(user)?.result().only_user().filter(|op| op.kind() == Kind::Dot)?
+        };
+        Self::of(dot).filter(|update| update.input == place)
     }
 
     fn is_like(&self, other: &Self) -> bool {
@@ -123,8 +136,8 @@ impl Update {
 }
 
 impl Accumulator {
-    /// Follows the result of `first` forwards, taking the updates that it meets out of `others`.
-    fn follow(first: Update, others: &mut FxHashMap<Use, Update>) -> Self {
+    /// Follows the result of `first` forwards.
+    fn follow(first: Update) -> Self {
         let mut pending = vec![first.output];
         let mut found = Self { updates: vec![first], ..Self::default() };
         while let Some(value) = pending.pop() {
@@ -136,9 +149,9 @@ impl Accumulator {
                 if let Some(slot) = Slot::fed_by(place) {
                     pending.extend(slot.outputs());
                     found.slots.extend((!found.slots.contains(&slot)).then_some(slot));
-                } else if others.get(&place).is_some_and(|other| other.is_like(&found.updates[0])) {
-                    pending.push(others[&place].output);
-                    found.updates.extend(others.remove(&place));
+                } else if let Some(update) = Update::at(place).filter(|update| update.is_like(&found.updates[0])) {
+                    pending.push(update.output);
+                    found.updates.push(update);
                 } else {
                     exits.push(place);
                 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod buffer;
 mod cast;
+mod fences;
 mod flow;
 mod hoist;
 mod relayout;

@@ -4,6 +4,7 @@
 //! only [holds values](Buffer::holds_values) is looked through. The old ops stay, for [`sweep`] to erase.
 
 use super::buffer::Buffer;
+use super::fences::fence;
 use super::flow::{Slot, append_slots};
 use super::sweep::sweep;
 use dotile_ir::{Attr, Builder, Kind, Op, OpSpec, TensorType, Type, Value, ops};
@@ -56,13 +57,19 @@ impl Relayout {
     }
 
     /// Makes the tensors, hands them to `finish` by the numbers from `request`, and erases what is then unused.
-    pub fn apply(self, root: Op, finish: impl FnOnce(&[Value])) {
+    pub fn apply(self, root: Op, warps: u32, finish: impl FnOnce(&[Value])) {
         let values = self.build(root);
         finish(&values);
-        for (recipe, &value) in self.recipes.iter().zip(&values) {
-            if matches!(recipe, Recipe::Repeat(..) | Recipe::Fetch(..)) {
-                sink_prefetch(value);
-            }
+        let made = self
+            .recipes
+            .iter()
+            .zip(values)
+            .filter(|(recipe, _)| matches!(recipe, Recipe::Repeat(..) | Recipe::Fetch(..)));
+        let made = made.filter_map(|(_, value)| value.defining_op());
+        let loads: Vec<Op> = made.filter(|op| matches!(op.kind(), Kind::Load | Kind::BufferLoad)).collect();
+        loads.iter().copied().for_each(sink_prefetch);
+        if warps > 1 {
+            fence(root, &loads);
         }
         // A buffer that is still allocated after the sweep is looked up afresh: loops have been rebuilt.
         let allocs: Vec<Op> = self.bypassed.iter().filter(|it| it.has_effects()).map(|it| it.alloc.0).collect();
@@ -221,11 +228,9 @@ fn with_contiguity(spec: OpSpec, contiguity: i64, offsets: Value, ty: Type) -> O
 }
 
 /// Moves a load for the next iteration to the end of this one, where it can reuse the registers of the current tile.
-fn sink_prefetch(loaded: Value) {
-    let Some(load) = loaded.defining_op().filter(|op| matches!(op.kind(), Kind::Load | Kind::BufferLoad)) else {
-        return;
-    };
-    let Some(end) = loaded.only_user().filter(|&user| user.kind() == Kind::Yield && load.is_before(user)) else {
+fn sink_prefetch(load: Op) {
+    let Some(end) = load.result(0).only_user().filter(|&user| user.kind() == Kind::Yield && load.is_before(user))
+    else {
         return;
     };
     let leaves_global_memory_alone = |op: Op| {

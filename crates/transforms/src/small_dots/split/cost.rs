@@ -24,7 +24,7 @@ const WORTHWHILE: f32 = 0.9;
 pub struct Problem {
     pub extents: Counts,
     pub sources: [Source; 2],
-    info: ModuleInfo,
+    pub info: ModuleInfo,
     types: [Type; 3],
     present: Plan,
     input_bytes: u32,
@@ -200,8 +200,8 @@ impl Problem {
             if plan.threads(along) == 1 { self.extents[along] } else { plan.runs[along].min(self.extents[along]) };
         let width = memory.width.min(run);
         let spread = Counts::from_fn(|axis| plan.lanes[axis].min(self.extents[axis]));
-        let row_bytes = (((spread[along] - 1) * run + width) * memory.element_bytes).div_ceil(CACHE_LINE_BYTES);
-        let lines = row_bytes.min(spread[along]) * spread.product(axes) / spread[along];
+        let row_bytes = ((spread[along] - 1) * run + width).saturating_mul(memory.element_bytes);
+        let lines = row_bytes.div_ceil(CACHE_LINE_BYTES).min(spread[along]) * spread.product(axes) / spread[along];
         let load = global_access(width * memory.element_bytes).max(1.0 + lines as f32 / 4.0);
         load / width as f32 + memory.arithmetic as f32 + self.regrouping(grouping, along, width)
     }

@@ -11,7 +11,7 @@ mod source;
 use super::flow::Slot;
 use cost::Problem;
 use dotile_analysis::Alignment;
-use dotile_ir::{CheckedDot, Error, Kind, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result};
+use dotile_ir::{CheckedDot, Error, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result};
 use std::cell::LazyCell;
 
 pub static SPLIT_K_OVER_LANES: PassInfo = PassInfo {
@@ -29,12 +29,12 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
     if let Some(slices) = slices.filter(|slices| !slices.is_power_of_two()) {
         return Err(Error::invalid(format!("option slices={slices} must be a power of two")));
     }
-    let functions: Vec<Op> = root.walk().into_iter().filter(|op| op.kind() == Kind::Func).collect();
-    for function in functions {
+    for function in root.all(Kind::Func) {
         // Dots alike get one plan, so that a pipelined loop and its epilogue agree on the tiles they pass on.
         let mut groups: Vec<(Problem, Vec<Op>)> = vec![];
         let alignment = LazyCell::new(|| Alignment::analyze(function));
-        for dot in super::fma_dots(function) {
+        // A labelled dot is a piece of one that has been cut up already.
+        for dot in super::fma_dots(function).into_iter().filter(|dot| !Label::is_on(dot.op)) {
             let Some(problem) = Problem::of(&dot, ModuleInfo::of(function, options)?, &alignment) else { continue };
             match groups.iter_mut().find(|(other, _)| *other == problem) {
                 Some((_, dots)) => dots.push(dot.op),

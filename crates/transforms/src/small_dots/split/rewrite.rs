@@ -37,7 +37,7 @@ pub fn apply(function: Op, problem: &Problem, plan: &Plan, dots: &[CheckedDot]) 
         requests.push((dot.op, nodes));
     }
     let slices = partial_sums_by_slice(first, plan, partial)?;
-    relayout.apply(function, |values| {
+    relayout.apply(function, problem.info.warps, |values| {
         for (dot, nodes) in requests {
             let operands = [0, 1].map(|operand| {
                 let form = &forms[operand];
