@@ -3,6 +3,7 @@
 //! LLVM's time grows with what it is given, so little is emitted: integers stay symbolic until something needs them,
 //! each is computed once and outside every loop that it does not depend on, and vectors are taken apart only on demand.
 
+mod ahead;
 mod atomics;
 mod gpu;
 mod indices;
@@ -41,6 +42,7 @@ struct Scope {
     block: Block,
     is_loop: bool,
     keys: Vec<Key>,
+    ahead: Option<ahead::Ahead>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -66,7 +68,7 @@ impl Emitter {
             exprs: Exprs::default(),
             needs: BTreeSet::new(),
             entry,
-            scopes: vec![Scope { block: entry, is_loop: false, keys: vec![] }],
+            scopes: vec![Scope { block: entry, is_loop: false, keys: vec![], ahead: None }],
             placing: 0,
             known: FxHashMap::default(),
             constants: FxHashMap::default(),
@@ -81,7 +83,7 @@ impl Emitter {
 
     /// Starts a scope at `block`, which the current block dominates.
     pub fn enter(&mut self, block: Block, is_loop: bool) {
-        self.scopes.push(Scope { block, is_loop, keys: vec![] });
+        self.scopes.push(Scope { block, is_loop, keys: vec![], ahead: None });
         self.continue_in(block);
     }
 

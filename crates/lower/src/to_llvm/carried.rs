@@ -81,6 +81,25 @@ impl Lowering<'_> {
         Ok(Carried::Advancing(Advancing { registers, leaders, ty, per_thread }))
     }
 
+    /// The integers among what `send` passes for `values`, as expressions.
+    pub(super) fn recurrences(&mut self, forms: &[Carried], values: &[Value]) -> Vec<Expr> {
+        let integers = |(form, &value): (&Carried, &Value)| match form {
+            Carried::Advancing(advancing) => self.followed(advancing, value),
+            Carried::Fields if value.ty().int_bits().is_some() => vec![self.expr(value)],
+            _ => vec![],
+        };
+        forms.iter().zip(values).flat_map(integers).collect()
+    }
+
+    fn followed(&mut self, advancing: &Advancing, value: Value) -> Vec<Expr> {
+        let current = self.exprs(value);
+        advancing
+            .leaders
+            .iter()
+            .map(|&leader| self.emit.exprs.sub(current[leader], advancing.registers[leader].1))
+            .collect()
+    }
+
     /// The types of the block arguments for `values`.
     pub(super) fn argument_types(&self, forms: &[Carried], values: &[Value]) -> Result<Vec<Type>> {
         let types = forms.iter().zip(values).map(|(form, value)| self.form_types(form, value.ty()));
@@ -91,13 +110,9 @@ impl Lowering<'_> {
     pub(super) fn send(&mut self, forms: &[Carried], values: &[Value]) -> Vec<Value> {
         let send = |(form, &value): (&Carried, &Value)| match form {
             Carried::Unchanged(_) => vec![],
-            Carried::Advancing(Advancing { registers, leaders, ty, .. }) => {
-                let current = self.exprs(value);
-                let advanced = |&leader: &usize| {
-                    let followed = self.emit.exprs.sub(current[leader], registers[leader].1);
-                    self.emit.scalar(Register::Integer(followed), *ty)
-                };
-                leaders.iter().map(advanced).collect()
+            Carried::Advancing(advancing) => {
+                let followed = self.followed(advancing, value).into_iter();
+                followed.map(|expr| self.emit.scalar(Register::Integer(expr), advancing.ty)).collect()
             }
             &Carried::Vectors(length) => {
                 let ty = self.type_of(value);

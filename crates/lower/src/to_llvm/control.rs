@@ -25,9 +25,8 @@ impl Lowering<'_> {
         let (counter_type, types) = (self.type_of(repeat.counter()), self.argument_types(&forms, &inits)?);
         let (body, exit) = (self.emit.new_block(&[&[counter_type], &types[..]].concat()), self.emit.new_block(&types));
 
-        let sent = [vec![self.emit.integer(lower)], self.send(&forms, &inits)].concat();
-        let enters = self.emit.exprs.compare(less, lower, upper);
-        self.emit.branch_if(enters, (body, &sent), (exit, &sent[1..]));
+        let (start, initial) = (self.emit.integer(lower), self.send(&forms, &inits));
+        let first_values = [vec![lower], self.recurrences(&forms, &inits)].concat();
 
         self.emit.enter(body, true);
         let is_bounded = !repeat.is_unsigned() && first.min < last.max;
@@ -37,12 +36,19 @@ impl Lowering<'_> {
         let counter = self.emit.symbol(Register::Value(body.argument(0)), counter_type, facts);
         self.define_exprs(repeat.counter(), [counter]);
         self.arrive(&forms, &arguments, &body.arguments().skip(1).collect::<Vec<_>>())?;
+        let recurrences = [vec![counter], self.recurrences(&forms, &arguments)].concat();
+        self.emit.allow_ahead(body, recurrences);
         self.body(repeat.body())?;
         let next = self.emit.exprs.add(counter, step);
-        let sent = [vec![self.emit.integer(next)], self.send(&forms, &yielded)].concat();
+        let (count, sent) = (self.emit.integer(next), self.send(&forms, &yielded));
+        let next_values = [vec![next], self.recurrences(&forms, &yielded)].concat();
+        let (first_ahead, next_ahead) = self.emit.ahead_operands(&first_values, &next_values);
         let continues = self.emit.exprs.compare(less, next, upper);
-        self.emit.branch_if(continues, (body, &sent), (exit, &sent[1..]));
+        self.emit.branch_if(continues, (body, &[&[count], &sent[..], &next_ahead].concat()), (exit, &sent));
         self.emit.leave();
+
+        let enters = self.emit.exprs.compare(less, lower, upper);
+        self.emit.branch_if(enters, (body, &[&[start], &initial[..], &first_ahead].concat()), (exit, &initial));
         self.join(op, exit, &forms)
     }
 

@@ -38,6 +38,7 @@ impl Lowering<'_> {
         let field = constant & 0xFFF & ((1i64 << self.emit.exprs.facts(rest).trailing_zeros().min(12)) - 1);
         let (offset, nowhere) = (self.emit.exprs.add_constant(offset, -field), self.emit.exprs.constant(32, NOWHERE));
         let offset = self.masked(mask, offset, nowhere);
+        let offset = self.emit.ahead(offset);
         let operands = [self.emit.integer(offset), self.emit.i32(field)];
         let offset = if field == 0 { operands[0] } else { self.emit.arithmetic("llvm.add", &operands) };
         [self.emit.buffer_resource(buffer), offset, self.emit.i32(0)]

@@ -1,0 +1,75 @@
+//! Integers that a loop computes one iteration ahead.
+//!
+//! A short loop takes as long as a global load plus the instructions that lead up to the next one. Carrying a load's
+//! offset round the loop moves its arithmetic into the time that the previous load is in flight.
+
+use super::{Emitter, Register};
+use dotile_expr::{Expr, Node};
+use dotile_ir::{Block, Value};
+
+/// An offset that does not simply advance takes a register of its own, so a loop carries few of them.
+const MAX_EXTRA_REGISTERS: usize = 4;
+
+pub(super) struct Ahead {
+    header: Block,
+    /// The symbols of the header's integer arguments.
+    recurrences: Vec<Expr>,
+    /// Each expression that is carried, and the symbol of the argument that carries it.
+    carried: Vec<(Expr, Expr)>,
+    extra_registers: usize,
+}
+
+impl Emitter {
+    /// Lets the loop that was just entered carry expressions of `recurrences`.
+    pub fn allow_ahead(&mut self, header: Block, recurrences: Vec<Expr>) {
+        self.scopes[self.placing].ahead = Some(Ahead { header, recurrences, carried: vec![], extra_registers: 0 });
+    }
+
+    /// A symbol with the value of `expr` that is ready when the iteration starts, or else `expr` itself.
+    pub fn ahead(&mut self, expr: Expr) -> Expr {
+        let (scope, facts) = (self.scopes.len() - 1, self.exprs.facts(expr));
+        let Some(ahead) = self.scopes[scope].ahead.as_ref().filter(|_| usize::from(facts.variance.scope) == scope)
+        else {
+            return expr;
+        };
+        if let Some(&(_, symbol)) = ahead.carried.iter().find(|&&(carried, _)| carried == expr) {
+            return symbol;
+        }
+        let changing = |part: &Expr| self.exprs.facts(*part).variance.scope == facts.variance.scope;
+        let parts: Vec<Expr> = self.exprs.reachable(expr).into_iter().filter(changing).collect();
+        let is_known =
+            |part: &Expr| !matches!(self.exprs.node(*part), Node::Symbol(_)) || ahead.recurrences.contains(part);
+        let is_extra = parts.iter().any(|&part| matches!(self.exprs.node(part), Node::Select(..)));
+        if !parts.iter().all(is_known) || is_extra && ahead.extra_registers == MAX_EXTRA_REGISTERS {
+            return expr;
+        }
+        let ty = self.context.int_type(facts.bits);
+        let argument = self.builder.add_argument(ahead.header, ty);
+        let symbol = self.symbol(Register::Value(argument), ty, facts);
+        if let Some(ahead) = &mut self.scopes[scope].ahead {
+            ahead.carried.push((expr, symbol));
+            ahead.extra_registers += usize::from(is_extra);
+        }
+        symbol
+    }
+
+    /// The operands for the arguments that `ahead` added: on entry, and on the back edge. `first` and `next` are the
+    /// values that the recurrences have there.
+    pub fn ahead_operands(&mut self, first: &[Expr], next: &[Expr]) -> (Vec<Value>, Vec<Value>) {
+        let Some(ahead) = self.scopes.last_mut().and_then(|scope| scope.ahead.take()) else {
+            return Default::default();
+        };
+        let operands = |&(expr, symbol): &(Expr, Expr)| {
+            let [initial, following] = [first, next].map(|values| {
+                self.exprs.substitute(expr, |part| {
+                    ahead.recurrences.iter().position(|&own| own == part).map(|index| values[index])
+                })
+            });
+            let step = self.exprs.sub(following, expr);
+            let is_steady = self.exprs.facts(step).variance.scope < self.variance(true).scope;
+            let following = if is_steady { self.exprs.add(symbol, step) } else { following };
+            (self.integer(initial), self.integer(following))
+        };
+        ahead.carried.iter().map(operands).unzip()
+    }
+}
