@@ -42,7 +42,7 @@ impl Kernel<'_> {
         let (shape, layout) = (problem.tile_shape(&problem.output), &problem.result_layout);
         let initial = match &problem.addend {
             Some(addend) => self.fetch(addend, layout, None),
-            None => self.text.zeros(Shaped::tensor(&shape, problem.output.scalar, layout)),
+            None => self.text.zeros(Shaped::tensor(&shape, problem.accumulator, layout)),
         };
         let rounded_up = self.text.with_int("addi", &Value::scalar(SIZE_NAMES[K]), problem.tile[K] - 1);
         let trips = self.text.with_int("divsi", &rounded_up, problem.tile[K]);
@@ -60,6 +60,12 @@ impl Kernel<'_> {
             }
             _ => self.pipelined(&trips, &initial),
         };
+        if self.dice.one_in(5) {
+            sum = self.at_most_the_maximum(&sum);
+        }
+        if problem.output.scalar != problem.accumulator {
+            sum = self.text.op(format!("arith.truncf {sum} : {} to", sum.ty), sum.parts().of(problem.output.scalar));
+        }
         if !self.dice.one_in(3) {
             let stored = self.global_layout(&problem.output);
             sum = self.moved(&sum, &stored);
@@ -129,7 +135,11 @@ impl Kernel<'_> {
                 let product = self.dot(a, b, sum);
                 self.text.close("scf.yield", &[product], "} else {");
                 self.text.close("scf.yield", unchanged, "}");
-                results[0].clone()
+                match self.dice.one_in(2) {
+                    // Triton's pipeliner selects again after a peeled iteration.
+                    true => self.text.like(sum, format!("arith.select {holds}, {}, {sum} : {}", results[0], sum.ty)),
+                    false => results[0].clone(),
+                }
             }
             _ => self.dot(a, b, sum),
         }

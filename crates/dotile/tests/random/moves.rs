@@ -101,6 +101,24 @@ impl Kernel<'_> {
         buffer
     }
 
+    /// The lesser of each element and the maximum along a dimension, which is the element if the maximum is right.
+    pub fn at_most_the_maximum(&mut self, value: &Value) -> Value {
+        let (parts, text) = (value.parts(), &mut self.text);
+        let (dim, element) = (self.dice.below(parts.shape.len()), &parts.element);
+        let [max, min] = if element.starts_with('i') { ["maxsi", "minsi"] } else { ["maxnumf", "minnumf"] };
+        let mut reduced = parts.laid_out(&Encoding::Slice { dim, parent: Box::new(parts.layout.clone()) });
+        reduced.shape.remove(dim);
+        let combiner = format!(
+            "^combine(%x: {element}, %y: {element}): %z = arith.{max} %x, %y : {element} tt.reduce.return %z : {element}"
+        );
+        let reduce = format!("\"tt.reduce\"({value}) <{{axis = {dim} : i32}}> ({{ {combiner} }}) : ({}) ->", value.ty);
+        let maximum = text.op(reduce, reduced);
+        let maximum =
+            text.unary("tt.expand_dims", &maximum, &format!(" {{axis = {dim} : i32}}"), parts.with_extent(dim, 1));
+        let maximum = text.unary("tt.broadcast", &maximum, "", parts.clone());
+        text.arith(min, value, &maximum)
+    }
+
     /// The same elements in `layout`, by a random route.
     pub fn moved(&mut self, value: &Value, layout: &Encoding) -> Value {
         let shape = value.parts().shape.clone();
@@ -118,6 +136,15 @@ impl Kernel<'_> {
                 }
                 None => self.moved(value, layout),
             },
+            2 if self.dice.one_in(2) && !value.parts().element.starts_with("f8") => {
+                let zeros = self.text.zeros(value.parts().clone());
+                let sum = self.text.arith(
+                    if value.parts().element.starts_with('i') { "addi" } else { "addf" },
+                    value,
+                    &zeros,
+                );
+                self.moved(&sum, layout)
+            }
             2..=4 => self.text.convert(value, layout),
             _ => {
                 let shared = layouts::in_shared_memory(self.dice, &shape, fastest);

@@ -22,6 +22,7 @@ pub fn random(dice: &mut Dice) -> Vec<Pass> {
     maybe(3, "hoist-dot-sums", &[]);
     maybe(4, "vectorize-dot-operands", &[]);
     maybe(4, "widen-mfma-operands", &[]);
+    maybe(4, "tighten-epilogues", &[]);
     maybe(1, "refine-dots", &[("ops", &["all"]), ("tile", &["1x1", "2x1", "2x4"]), ("k-chunk", &["2", "8", "32"])]);
     maybe(1, "canonicalize", &[]);
     maybe(3, "cse", &[]);

@@ -45,6 +45,7 @@ pub struct Problem {
     pub inputs: [Matrix; 2],
     pub addend: Option<Matrix>,
     pub output: Matrix,
+    pub accumulator: Scalar,
     pub result_layout: Encoding,
     pub k_width: u32,
     pub is_tf32: bool,
@@ -86,9 +87,15 @@ impl Problem {
         Self {
             inputs: [matrix("a", a, [BATCH, M, K], dice.one_in(3)), matrix("b", b, [BATCH, K, N], dice.one_in(2))],
             addend: dice.one_in(3).then(|| matrix("c", c, [BATCH, M, N], false)),
-            output: matrix("out", c, [BATCH, M, N], false),
+            output: matrix(
+                "out",
+                if c == Scalar::F32 && dice.one_in(3) { Scalar::F16 } else { c },
+                [BATCH, M, N],
+                false,
+            ),
             is_tf32: choice.input == Some(MfmaInput::Xf32),
             is_scaled: choice.input == Some(MfmaInput::AnyFp8) && dice.one_in(2),
+            accumulator: c,
             result_layout: choice.layout,
             k_width: choice.k_width,
             target,
@@ -167,6 +174,12 @@ fn fma(dice: &mut Dice, threads: Threads, rank: usize) -> DotChoice {
         dice.pick(&[(F32, F32), (F32, F32), (F16, F32), (F16, F16), (BF16, F32), (F64, F64), (I8, I32), (I32, I32)]);
     let mut layout = layouts::blocked(dice, rank, threads, rank - 1);
     layout.size_per_thread.iter_mut().for_each(|size| *size = (*size).min(4));
-    let tile = [0; 3].map(|_| dice.pick(&[1, 2, 4, 8, 16, 16, 32, 32]));
+    let mut tile = [0; 3].map(|_| dice.pick(&[1, 2, 4, 8, 16, 16, 32, 32]));
+    if dice.one_in(3) {
+        // A skinny dot, of the kind whose K is split over lanes.
+        tile[dice.below(2)] = dice.pick(&[1, 1, 2, 4]);
+        tile[2] = dice.pick(&[32, 64]);
+        layout.size_per_thread.fill(1);
+    }
     DotChoice { types: [input, input, output], layout: Encoding::Blocked(layout), k_width: 0, tile, input: None }
 }
