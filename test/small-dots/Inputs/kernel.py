@@ -150,7 +150,8 @@ class Tile:
             left = self.op(f"tt.splat {self.op(f'arith.subi %K, {start} : i32')} : i32 -> {self.integers}")
             ks = self.coordinates(self.kernel.k_dim(self.name))
             other = f"{' ab'.index(self.name)}{'' if self.element[0] == 'i' else '.0'}"
-            guard = f", {self.op(f'arith.cmpi slt, {ks}, {left} : {self.integers}')}, {self.constant(other, self.data)}"
+            mask = self.op(f"arith.cmpi slt, {ks}, {left} : {self.integers}")
+            guard = f", {mask}, {self.constant(other, self.data)}"
         if self.is_buffer:
             return self.op(
                 f"amdg.buffer_load %{self.name}[{addresses}]{guard} : {self.pointer} -> {self.data}"
@@ -206,7 +207,8 @@ def ttgir(kernel: Kernel, depth: int) -> str:
     whole_tiles = "" if kernel.masked else f" {{tt.divisibility = {kernel.shape[-1]} : i32}}"
     return "\n".join(
         [
-            f'module attributes {{"ttg.num-warps" = {prod(kernel.result.warps)} : i32, ttg.target = "{target}", '
+            f'module attributes {{"ttg.num-warps" = {prod(kernel.result.warps)} : i32, '
+            f'ttg.target = "{target}", '
             f'"ttg.threads-per-warp" = {prod(kernel.result.lanes)} : i32}} {{',
             f"tt.func public @matmul({pointers}, %K: i32{whole_tiles}) {{",
             *lines,

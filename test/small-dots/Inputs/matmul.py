@@ -1,6 +1,6 @@
 """Runs a matmul on the FMA path through some passes and the simulator, and checks its numbers exactly.
 
-Prints the IR after the passes. Dots are lowered before `dotile run` sees them, so that it changes nothing about them.
+Prints the IR after the passes. Dots are lowered before `dotile run` sees them, so it leaves them alone.
 """
 
 import argparse
