@@ -68,10 +68,20 @@ fn split_of(carried: impl Iterator<Item = Value>) -> Option<Split> {
     Split::new(carried.map(|value| worth_splitting(value).or_else(|| always_joined(value))).collect())
 }
 
-pub(super) fn split_for(op: Op, builder: &mut Builder) -> Option<()> {
+/// The driver runs MLIR's own patterns on a loop after every change inside it, and they are quadratic in its arguments.
+/// So a loop is split last, from its yield, and the new glue is cancelled in the same step.
+pub(super) fn split(terminator: Op, builder: &mut Builder) -> Option<()> {
+    let owner = terminator.parent()?;
+    builder.loc = owner.loc();
+    match owner.kind() {
+        Kind::For => split_for(owner, builder),
+        Kind::If => split_if(owner, builder),
+        _ => None,
+    }
+}
+
+fn split_for(op: Op, builder: &mut Builder) -> Option<()> {
     let old = For(op);
-    // The driver returns to a loop after every change inside it, so the usual answer must be quick.
-    op.operands().chain(old.body().terminator()?.operands()).find_map(Concat::defining)?;
     let split = split_of(old.carried().into_iter())?;
     let types = split.scatter_yield(old.body(), builder);
     let inits = split.scatter(&old.inits(), builder.set_before(op));
@@ -81,10 +91,13 @@ pub(super) fn split_for(op: Op, builder: &mut Builder) -> Option<()> {
     let carried = split.gather(body.arguments().skip(1), &result_types(op), builder.set_start(body));
     builder.merge_block(old.body(), body, &[&[body.argument(0)], &carried[..]].concat());
     split.replace(op, new, builder);
+    let slices: Vec<Op> =
+        carried.iter().flat_map(|value| value.users()).filter(|user| user.kind() == Kind::ExtractSlice).collect();
+    slices.into_iter().for_each(|slice| _ = super::slice(slice, builder));
     Some(())
 }
 
-pub(super) fn split_if(op: Op, builder: &mut Builder) -> Option<()> {
+fn split_if(op: Op, builder: &mut Builder) -> Option<()> {
     let split = split_of(op.results())?;
     let [types, _] = [0, 1].map(|region| split.scatter_yield(op.body(region), builder));
     let spec = OpSpec::like(op).operands(&[If(op).condition()]).results(&types).regions(2);

@@ -19,8 +19,7 @@ pub(crate) static PATTERNS: &[Pattern] = &[
     Pattern { root: Kind::Dot, rewrite: propagate::from_dot },
     Pattern { root: Kind::DotScaled, rewrite: propagate::from_dot },
     Pattern { root: Kind::LocalLoad, rewrite: propagate::from_reader },
-    Pattern { root: Kind::For, rewrite: carried::split_for },
-    Pattern { root: Kind::If, rewrite: carried::split_if },
+    Pattern { root: Kind::Yield, rewrite: carried::split },
 ];
 
 /// A slice hands on its label before it can vanish.
