@@ -7,6 +7,7 @@ mod markup;
 mod metadata;
 pub mod opt;
 mod pipeline;
+pub mod report;
 pub mod run;
 
 pub use compile::{Compiled, Emit, Error, Options, compile, compile_to_run};

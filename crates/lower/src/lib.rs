@@ -10,6 +10,7 @@ mod line_tables;
 pub mod scratch;
 pub mod shared_plan;
 mod to_llvm;
+pub mod transfers;
 
 pub use dot::fma::LOWER_DOT_TO_FMA;
 pub use dot::mfma::LOWER_DOT_TO_MFMA;

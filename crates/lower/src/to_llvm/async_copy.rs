@@ -3,6 +3,7 @@
 //! A copy that no instruction can make goes through registers at once, which is always right.
 
 use super::Lowering;
+use crate::analysis::Alignment;
 use crate::emit::Need;
 use crate::global_plan::GlobalOp;
 use crate::shared_plan::origin_bits;
@@ -26,8 +27,7 @@ pub(super) fn copies_per_group(lowering: &mut Lowering, function: Op) -> Result<
         }
         match op.kind() {
             Kind::AsyncCopy | Kind::BufferLoadToLocal => {
-                let count = lowering
-                    .direct_plan(op)
+                let count = direct_plan(op, lowering.alignment, lowering.emit.info.target)
                     .map_err(|error| error.at(op))?
                     .map_or(0, |plan| plan.accesses().len() as u32);
                 lowering.emit.needs.extend((count > 0).then_some(Need::DirectCopies));
@@ -40,9 +40,47 @@ pub(super) fn copies_per_group(lowering: &mut Lowering, function: Op) -> Result<
     Ok(fewest)
 }
 
-fn copied_type(access: &GlobalOp) -> Type {
+pub(crate) fn copied_type(access: &GlobalOp) -> Type {
     let element = access.base.unwrap_or(access.addresses).ty().element();
     access.addresses.ty().with_element(element.pointee().unwrap_or(element))
+}
+
+/// The accesses of a copy that is contiguous on both sides, in a size that the target has an instruction for.
+pub(crate) fn direct_plan(op: Op, alignment: &Alignment, target: Target) -> Result<Option<SharedAccess>> {
+    let access = GlobalOp::new(op);
+    let (view, tensor) = (access.destination.unwrap_or(access.addresses).ty(), copied_type(&access));
+    let (bytes, layout, buffer) = (tensor.element_bytes(), tensor.layout()?, view.shared_layout()?);
+    if access.other.is_some_and(|other| !other.is_constant_zero()) {
+        return Ok(None);
+    }
+    let sizes: &[u32] = match target {
+        Target::Sm90 => &[16, 8, 4],
+        Target::Gfx950 => &[16, 4],
+        _ => &[4],
+    };
+    for &size in sizes.iter().filter(|&&size| size >= bytes) {
+        let plan = buffer.access(&layout, size / bytes, origin_bits(view)?);
+        let mut in_memory = access.plan(alignment, size)?.groups;
+        in_memory.sort_unstable();
+        let agrees = plan
+            .accesses()
+            .iter()
+            .all(|(_, group)| group.len() as u32 * bytes == size && in_memory.binary_search(group).is_ok());
+        // An AMD wave fills one unbroken stretch, with no two lanes on the same bytes.
+        let stretch = 64 * plan.width() as u32;
+        let fills = || {
+            let lanes = &plan.thread[..6];
+            let unbroken = buffer.padding.iter().all(|pair| pair.interval >= stretch);
+            unbroken
+                && lanes.iter().all(|&offset| offset < stretch)
+                && Span::of(lanes).rank() == 6
+                && origin_bits(view).is_ok_and(|bits| bits % stretch == 0)
+        };
+        if agrees && (!target.is_amd() || fills()) {
+            return Ok(Some(plan));
+        }
+    }
+    Ok(None)
 }
 
 impl Lowering<'_> {
@@ -50,7 +88,7 @@ impl Lowering<'_> {
         let access = GlobalOp::new(op);
         let (destination, tensor) = (access.destination.unwrap_or(access.addresses), copied_type(&access));
         self.define(op.result(0), []);
-        let Some(plan) = self.direct_plan(op)? else {
+        let Some(plan) = direct_plan(op, self.alignment, self.emit.info.target)? else {
             let registers = self.read_global(&access, tensor)?;
             return self.write_registers(&registers, tensor, destination);
         };
@@ -81,44 +119,6 @@ impl Lowering<'_> {
             (true, _) => {}
         }
         Ok(())
-    }
-
-    /// The accesses of a copy that is contiguous on both sides, in a size that the target has an instruction for.
-    fn direct_plan(&self, op: Op) -> Result<Option<SharedAccess>> {
-        let (access, target) = (GlobalOp::new(op), self.emit.info.target);
-        let (view, tensor) = (access.destination.unwrap_or(access.addresses).ty(), copied_type(&access));
-        let (bytes, layout, buffer) = (tensor.element_bytes(), tensor.layout()?, view.shared_layout()?);
-        if access.other.is_some_and(|other| !other.is_constant_zero()) {
-            return Ok(None);
-        }
-        let sizes: &[u32] = match target {
-            Target::Sm90 => &[16, 8, 4],
-            Target::Gfx950 => &[16, 4],
-            _ => &[4],
-        };
-        for &size in sizes.iter().filter(|&&size| size >= bytes) {
-            let plan = buffer.access(&layout, size / bytes, origin_bits(view)?);
-            let mut in_memory = access.plan(self.alignment, size)?.groups;
-            in_memory.sort_unstable();
-            let agrees = plan
-                .accesses()
-                .iter()
-                .all(|(_, group)| group.len() as u32 * bytes == size && in_memory.binary_search(group).is_ok());
-            // An AMD wave fills one unbroken stretch, with no two lanes on the same bytes.
-            let stretch = 64 * plan.width() as u32;
-            let fills = || {
-                let lanes = &plan.thread[..6];
-                let unbroken = buffer.padding.iter().all(|pair| pair.interval >= stretch);
-                unbroken
-                    && lanes.iter().all(|&offset| offset < stretch)
-                    && Span::of(lanes).rank() == 6
-                    && origin_bits(view).is_ok_and(|bits| bits % stretch == 0)
-            };
-            if agrees && (!target.is_amd() || fills()) {
-                return Ok(Some(plan));
-            }
-        }
-        Ok(None)
     }
 
     /// NVIDIA's `cp.async`, which fills with zeros what it does not read.

@@ -16,6 +16,7 @@ mod shapes;
 mod shared;
 mod synchronize;
 
+pub(crate) use async_copy::{copied_type, direct_plan};
 pub use function::{Kernel, is_kernel};
 
 use crate::analysis::{Alignment, LdsPlan};

@@ -3,6 +3,7 @@
 mod compile;
 mod einsum;
 mod layout;
+mod report;
 mod run;
 mod schedule;
 
@@ -17,6 +18,7 @@ enum Command {
     Compile(compile::Arguments),
     Einsum(einsum::Arguments),
     Layout(layout::Arguments),
+    Report(report::Arguments),
     Run(run::Arguments),
 }
 
@@ -25,6 +27,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => compile::compile(arguments),
         Command::Einsum(arguments) => einsum::run(arguments),
         Command::Layout(arguments) => layout::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
         Command::Run(arguments) => run::run(arguments),
     };
     match result {

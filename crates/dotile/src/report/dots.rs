@@ -1,0 +1,138 @@
+//! The instructions of each dot, counted in what the dot passes emit, and the pieces that it was cut into.
+
+use super::{Origin, innermost_loop};
+use dotile_ir::{Builder, CheckedDot, DotPath, Kind, Label, Loc, Op, Result};
+use dotile_target::Target;
+use serde::Serialize;
+use std::collections::HashMap;
+
+/// The dots of one shape that one block has from one place in the source.
+#[derive(Serialize)]
+pub struct Dot {
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub in_loop: bool,
+    /// Of A, B and the result.
+    pub types: [&'static str; 3],
+    pub batch: u32,
+    /// m, n and k of the whole dot, of a tile, and of a piece.
+    pub shape: [u32; 3],
+    pub tile: [u32; 3],
+    pub piece: [u32; 3],
+    pub instruction: String,
+    /// For each wave.
+    pub count: u32,
+    /// How long those keep the matrix unit busy.
+    pub matrix_cycles: Option<u32>,
+    /// In the order in which they run. Empty if the dot was not cut.
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Serialize)]
+pub struct Piece {
+    /// The first m, n and k.
+    pub at: [u32; 3],
+    /// The tile's number in the order of execution.
+    pub tile: u32,
+}
+
+/// Dots that are about to be lowered. Each has a location of its own, which its instructions will inherit.
+pub struct Marked {
+    dots: Vec<(Dot, Vec<Label>)>,
+    by_location: HashMap<Loc, usize>,
+}
+
+impl Marked {
+    pub fn new(function: Op, target: Target) -> Result<Self> {
+        let (mut marked, mut groups) = (Self { dots: vec![], by_location: HashMap::new() }, HashMap::new());
+        for op in function.walk().into_iter().filter(|&op| CheckedDot::is_dot(op)) {
+            let dot = Dot::new(&CheckedDot::new(op)?, target)?;
+            let key = (op.block(), op.loc(), op.operand(0).ty(), op.operand(1).ty());
+            let index = *groups.entry(key).or_insert_with(|| {
+                marked.dots.push((dot, vec![]));
+                marked.dots.len() - 1
+            });
+            marked.dots[index].1.extend(Label::of(op));
+            let location = op.loc().with_metadata(op.context().i64(index as i64));
+            Builder::before(op).set_loc(op, location);
+            marked.by_location.insert(location, index);
+        }
+        Ok(marked)
+    }
+
+    pub fn count_instructions(mut self, lowered: Op) -> Vec<Dot> {
+        for op in lowered.walk() {
+            if let Some((&index, instruction)) =
+                self.by_location.get(&op.loc()).and_then(|index| Some((index, multiply(op)?)))
+            {
+                let dot = &mut self.dots[index].0;
+                (dot.instruction, dot.count) = (instruction, dot.count + 1);
+            }
+        }
+        let finish = |(mut dot, labels): (Dot, Vec<Label>)| {
+            dot.matrix_cycles = dot.matrix_cycles.map(|each| each * dot.count);
+            dot.place_pieces(&labels);
+            dot
+        };
+        self.dots.into_iter().map(finish).collect()
+    }
+}
+
+impl Dot {
+    /// As if it were one uncut piece, and one instruction.
+    fn new(dot: &CheckedDot, target: Target) -> Result<Self> {
+        let (shape, is_mfma) = ([dot.m, dot.n, dot.k], matches!(dot.path, DotPath::Mfma { .. }));
+        Ok(Self {
+            origin: Origin::of(dot.op.loc()),
+            in_loop: innermost_loop(dot.op).is_some(),
+            types: [&dot.a, &dot.b, &dot.c].map(|tensor| tensor.scalar.name()),
+            batch: dot.batch,
+            shape,
+            tile: shape,
+            piece: shape,
+            instruction: String::new(),
+            count: 0,
+            matrix_cycles: is_mfma.then(|| dot.instruction(target)).transpose()?.map(|row| row.cycles(target)),
+            pieces: vec![],
+        })
+    }
+
+    fn place_pieces(&mut self, labels: &[Label]) {
+        let axes = |label: &Label| [label.tile, label.element].map(|place| [place.m, place.n, place.k]);
+        let own: Vec<&Label> = labels.iter().filter(|label| label.dot == labels[0].dot).collect();
+        let extents = |level: usize| {
+            [0, 1, 2].map(|axis| own.iter().map(|label| axes(label)[level][axis]).max().unwrap_or(0).saturating_add(1))
+        };
+        let (tiles, per_tile) = (extents(0), extents(1));
+        // Labels that came with the input can say anything.
+        let cells = tiles.iter().chain(&per_tile).try_fold(1i64, |cells, &extent| cells.checked_mul(extent));
+        let is_placed = |label: &&Label| axes(label).as_flattened().iter().all(|&at| at >= 0);
+        if own.len() < 2 || !own.iter().all(is_placed) || cells.is_none_or(|cells| cells > own.len() as i64) {
+            return;
+        }
+        self.tile = [0, 1, 2].map(|axis| self.piece[axis] * per_tile[axis] as u32);
+        self.shape = [0, 1, 2].map(|axis| self.tile[axis] * tiles[axis] as u32);
+        let piece = |label: &Label| {
+            let [tile, element] = axes(label);
+            let at =
+                [0, 1, 2].map(|axis| tile[axis] as u32 * self.tile[axis] + element[axis] as u32 * self.piece[axis]);
+            Piece { at, tile: u16::try_from(label.tile.serial).unwrap_or(0).into() }
+        };
+        self.pieces = own.into_iter().map(piece).collect();
+    }
+}
+
+/// The name of an op of the LLVM dialect that multiplies.
+fn multiply(op: Op) -> Option<String> {
+    if op.kind() == Kind::CallIntrinsic {
+        return Some(op.attr("intrin")?.as_string()?.strip_prefix("llvm.amdgcn.")?.into());
+    }
+    let operation = match op.name().as_str() {
+        "llvm.intr.fma" => "fma",
+        "llvm.mul" => "mul+add",
+        _ => return None,
+    };
+    let ty = op.result(0).ty();
+    let lanes = ty.vector_length().filter(|&length| length > 1).map(|length| format!("v{length}"));
+    Some(format!("{operation}.{}{}", lanes.unwrap_or_default(), ty.element()))
+}

@@ -1,0 +1,134 @@
+//! Buffers in shared memory, and every load, store and conversion.
+
+use super::{Origin, innermost_loop};
+use dotile_ir::{Kind, Op, Result};
+use dotile_lower::transfers::{Accesses, Limit, Transfer, Transfers, Way};
+use dotile_target::Target;
+use serde::Serialize;
+use std::collections::HashMap;
+use std::ops::Range;
+
+/// Time is counted in steps: the ops that move data, in program order.
+#[derive(Serialize)]
+pub struct Lds {
+    pub bytes: u32,
+    pub limit: u32,
+    pub steps: usize,
+    /// The steps within each loop.
+    pub loops: Vec<Range<usize>>,
+    pub buffers: Vec<Buffer>,
+}
+
+#[derive(Serialize)]
+pub struct Buffer {
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// `ttg.local_alloc`, or the op whose scratch space this is.
+    pub op: String,
+    /// Such as `2x64x32xf16`. Absent for scratch space, as is the layout.
+    #[serde(rename = "type")]
+    pub ty: Option<String>,
+    pub layout: Option<String>,
+    pub offset: u32,
+    pub bytes: u32,
+    pub live: Range<usize>,
+}
+
+/// Like accesses that one block makes for one place in the source.
+#[derive(Serialize)]
+pub struct Access {
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub op: String,
+    pub in_loop: bool,
+    pub route: &'static str,
+    /// For each thread.
+    pub count: Option<usize>,
+    pub bytes: Option<u32>,
+    pub limited_by: Option<&'static str>,
+    pub conflict_ways: Option<u32>,
+    pub steps: Range<usize>,
+}
+
+pub fn describe(function: Op, target: Target) -> Result<(Lds, Vec<Access>)> {
+    let (transfers, ops) = (Transfers::new(function, target)?, function.walk());
+    let (mut accesses, mut rows) = (Vec::<Access>::new(), HashMap::new());
+    let (mut steps_before, mut step) = (vec![0], 0);
+    for &op in &ops {
+        let own = transfers.of(op).map_err(|error| error.at(op))?;
+        for &transfer in &own {
+            let likeness = transfer.accesses.map(|accesses| Accesses { count: 0, ..accesses });
+            let row = *rows.entry((op.block(), op.loc(), op.kind(), transfer.way, likeness)).or_insert_with(|| {
+                accesses.push(Access::new(op, transfer, step));
+                accesses.len() - 1
+            });
+            let row = &mut accesses[row];
+            row.count = transfer.accesses.map(|accesses| row.count.unwrap_or(0) + accesses.count);
+            row.steps.end = step + 1;
+        }
+        step += usize::from(!own.is_empty());
+        steps_before.push(step);
+    }
+    let steps = |numbers: &Range<usize>| steps_before[numbers.start]..steps_before[numbers.end];
+    let buffers = transfers.lds.buffers.iter().map(|buffer| {
+        let view = buffer.op.results().find_map(|result| result.ty().as_memdesc());
+        let extents = |shape: &[i64]| shape.iter().map(|extent| format!("{extent}x")).collect::<String>();
+        Buffer {
+            origin: Origin::of(buffer.op.loc()),
+            op: buffer.op.name(),
+            ty: view.as_ref().map(|view| format!("{}{}", extents(&view.shape), view.element)),
+            layout: view.map(|view| view.encoding.to_string()),
+            offset: buffer.offset,
+            bytes: buffer.size,
+            live: steps(&buffer.live),
+        }
+    });
+    let loops = ops.iter().enumerate().filter(|(_, op)| matches!(op.kind(), Kind::For | Kind::While));
+    let loops = loops.map(|(number, op)| steps(&(number..number + op.walk().len()))).collect();
+    let lds =
+        Lds { bytes: transfers.lds.size, limit: target.lds_bytes(), steps: step, loops, buffers: buffers.collect() };
+    Ok((lds, accesses))
+}
+
+impl Access {
+    fn new(op: Op, Transfer { way, accesses }: Transfer, step: usize) -> Self {
+        Self {
+            origin: Origin::of(op.loc()),
+            op: op.name(),
+            in_loop: innermost_loop(op).is_some(),
+            route: route(way),
+            count: None,
+            bytes: accesses.map(|accesses| accesses.bytes),
+            limited_by: accesses.map(|accesses| limit(accesses.limit)),
+            conflict_ways: accesses.and_then(|accesses| accesses.conflict_ways),
+            steps: step..step,
+        }
+    }
+}
+
+pub fn route(way: Way) -> &'static str {
+    match way {
+        Way::GlobalRead => "global read",
+        Way::GlobalWrite => "global write",
+        Way::GlobalAtomic => "global atomic",
+        Way::DirectCopy => "global to LDS",
+        Way::LdsRead => "LDS read",
+        Way::TransposingLdsRead => "LDS read, transposing",
+        Way::LdsWrite => "LDS write",
+        Way::Scratch => "LDS scratch",
+        Way::Shuffle => "shuffles",
+        Way::Rename => "renaming",
+    }
+}
+
+fn limit(limit: Limit) -> &'static str {
+    match limit {
+        Limit::Instruction => "instruction",
+        Limit::Layout => "register layout",
+        Limit::Contiguity => "contiguity",
+        Limit::Alignment => "alignment",
+        Limit::Mask => "mask",
+        Limit::BufferLayout => "buffer layout",
+        Limit::Padding => "padding",
+    }
+}
