@@ -10,9 +10,7 @@ def main() -> None:
     parser = suite.parser(__doc__)
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each, after one untimed")
     options = parser.parse_args()
-    kernels = [
-        k for k in suite.select(options, suite.USUAL) if k.is_amd and k.facts["version"] == triton.__version__
-    ]
+    kernels = [k for k in suite.select(options, suite.USUAL) if k.is_amd and k.facts["version"] == triton.__version__]
 
     peaks: list[float] = []
 

@@ -32,9 +32,7 @@ def measure(kernel: suite.Kernel) -> list[object] | None:
 
 def main() -> None:
     options = suite.parser(__doc__).parse_args()
-    kernels = [
-        k for k in suite.select(options, ("skinny-*", "long-fma-*")) if k.is_amd and k.facts["path"] == "fma"
-    ]
+    kernels = [k for k in suite.select(options, ("skinny-*", "long-fma-*")) if k.is_amd and k.facts["path"] == "fma"]
     table.show(
         f"FMA dots, Dotile / {compilers.TRITON}",
         [

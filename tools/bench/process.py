@@ -31,9 +31,7 @@ def cost(*command: object, runs: int = 1) -> Cost:
     samples = []
     for _ in range(runs):
         starter = [sys.executable, "-S", "-c", STARTER, *map(str, command)]
-        done = subprocess.run(
-            starter, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
-        )
+        done = subprocess.run(starter, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise CommandError(done.stderr.strip() or f"{command[0]} failed with no message")
         samples.append(json.loads(done.stdout))

@@ -19,9 +19,7 @@ def main() -> None:
         if not all(side["hot_loop"] and side["hot_loop"]["v_mfma"] for side in (on, off)):
             return 0, []
         cycles_on, cycles_off = map(model.cycles_per_mfma, listings)
-        ms_on, ms_off = (
-            compilers.dotile_cost(kernel, "obj", options.runs, *flags).wall_ms for flags in FLAGS
-        )
+        ms_on, ms_off = (compilers.dotile_cost(kernel, "obj", options.runs, *flags).wall_ms for flags in FLAGS)
         return off["hot_loop"]["v_mfma"], [
             *(pair(cycles_on, cycles_off, 1), Ratio(cycles_off, cycles_on)),
             f"{model.cycles_per_mfma(compilers.triton_code(kernel).asm):.1f}",
@@ -30,14 +28,8 @@ def main() -> None:
             *(pair(ms_on, ms_off), Ratio(ms_on, ms_off)),
         ]
 
-    kernels = [
-        k
-        for k in suite.select(options, suite.USUAL)
-        if k.target == model.TARGET and k.facts["path"] == "mfma"
-    ]
-    rows = [
-        (mfmas, [name, mfmas, *row]) for name, (mfmas, row) in suite.measure_each(kernels, measure) if mfmas
-    ]
+    kernels = [k for k in suite.select(options, suite.USUAL) if k.target == model.TARGET and k.facts["path"] == "mfma"]
+    rows = [(mfmas, [name, mfmas, *row]) for name, (mfmas, row) in suite.measure_each(kernels, measure) if mfmas]
     header = [
         *("Kernel", "MFMAs", "Modelled cycles per MFMA", "Speed-up", f"{compilers.TRITON}'s cycles"),
         *("VGPRs", "Ratio", "Barriers in the loop", "To object, ms", "Ratio"),

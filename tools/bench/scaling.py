@@ -17,9 +17,7 @@ def case(name: str, build: Any, warps: int = 4, stages: int = 2, **parameters: A
 def cases() -> list[Case]:
     lengths = [case(f"products-{count}", matmuls.build_several, count=count) for count in (1, 2, 5, 10)]
     tiles = [
-        case(
-            f"tile-{m}x{m}x64-w2", matmuls.build_tiled, 2, 1, element="f16", size=(m, m, 128), tile=(m, m, 64)
-        )
+        case(f"tile-{m}x{m}x64-w2", matmuls.build_tiled, 2, 1, element="f16", size=(m, m, 128), tile=(m, m, 64))
         for m in (64, 128, 256)
     ]
     depths = [
@@ -42,10 +40,7 @@ def main() -> None:
         return [
             *(pair(cost.wall_ms, peer_ms), Ratio(peer_ms, cost.wall_ms)),
             pair(cost.peak_mb, compilers.triton_peak_mb(kernel)),
-            *(
-                pair(ours[figure], theirs[figure])
-                for figure in ("instructions", "vgpr_total", "scratch_bytes")
-            ),
+            *(pair(ours[figure], theirs[figure]) for figure in ("instructions", "vgpr_total", "scratch_bytes")),
         ]
 
     kernels = (suite.Kernel.dump(case) for case in cases() if options.only in case.name)

@@ -139,9 +139,7 @@ def cached(a, b, c, K, LOAD: tl.constexpr, STORE: tl.constexpr, EVICT: tl.conste
 @problem("cache-cg-evict", "gfx942 s3-sm90", element="f32", LOAD=".cg", STORE="", EVICT="evict_first")
 def _cached(rng: Generator, element: str = "f16", **policies: object) -> Launch:
     arguments, z = operands(rng, element, 48)
-    return Launch(
-        cached, GRID, arguments | {"c": output("f32", ROWS, 32), "VOLATILE": False} | policies, {"c": z}
-    )
+    return Launch(cached, GRID, arguments | {"c": output("f32", ROWS, 32), "VOLATILE": False} | policies, {"c": z})
 
 
 @triton.jit

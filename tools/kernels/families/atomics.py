@@ -51,9 +51,7 @@ def _combine_tiles(rng: Generator, op: str, element: str, sem: str, scope: str, 
     want = c.copy()
     for tile in np.split(z.astype(np.int64).astype(TYPES[element]), GRID[0]):
         want[:, :29] = COMBINE[op](want, tile)[:, :29]
-    return Launch(
-        combine_tiles, GRID, arguments | {"c": c, "OP": op, "SEM": sem, "SCOPE": scope}, {"c": want}
-    )
+    return Launch(combine_tiles, GRID, arguments | {"c": c, "OP": op, "SEM": sem, "SCOPE": scope}, {"c": want})
 
 
 for op, element, sem, scope, on in [

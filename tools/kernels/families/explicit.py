@@ -22,9 +22,7 @@ def offsets(row, col, stride, R: gl.constexpr, C: gl.constexpr, layout: gl.const
 
 
 @gluon.jit
-def fma_product(
-    a, b, c, K, BM: gl.constexpr, BN: gl.constexpr, BK: gl.constexpr, IO: gl.constexpr, DOT: gl.constexpr
-):
+def fma_product(a, b, c, K, BM: gl.constexpr, BN: gl.constexpr, BK: gl.constexpr, IO: gl.constexpr, DOT: gl.constexpr):
     row = gl.program_id(0) * BM
     acc = gl.zeros((BM, BN), gl.float32, DOT)
     for start in range(0, K, BK):
@@ -52,9 +50,7 @@ def staged_product(a, b, c, K, IO: gl.constexpr, DOT: gl.constexpr, SHARED: gl.c
     for start in range(0, K, 32):
         index = offsets(row, start, K, 64, 32, IO)
         if VIEW == "reshape":
-            stage = gl.allocate_shared_memory(
-                gl.float16, [32, 64], SHARED, gl.load(a + index).reshape(32, 64)
-            )
+            stage = gl.allocate_shared_memory(gl.float16, [32, 64], SHARED, gl.load(a + index).reshape(32, 64))
             view = stage.reshape((64, 32))
         elif VIEW == "reinterpret":
             bits = gl.load(a + index).to(gl.int16, bitcast=True)
@@ -92,9 +88,7 @@ LINEAR_IO = gl.DistributedLinearLayout(
 
 
 def mfma(size: int = 16, version: int = 3, transposed: bool = True, **more: Any) -> Any:
-    return gl.amd.AMDMFMALayout(
-        version, [size, size, 256 // size * (version - 2)], transposed, [2, 2], **more
-    )
+    return gl.amd.AMDMFMALayout(version, [size, size, 256 // size * (version - 2)], transposed, [2, 2], **more)
 
 
 @problem("gluon-reshape", "gfx942", view="reshape", shared=gl.SwizzledSharedLayout(4, 1, 8, [1, 0]))

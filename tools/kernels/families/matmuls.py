@@ -62,9 +62,7 @@ def build_tiled(
     return Launch(tiled, (tiles(m, tile[0]), tiles(n, tile[1])), arguments, {"c": matmul(a, b)})
 
 
-def add(
-    family: str, element: str, order: str, tile: Shape, on: str, ragged: bool = False, **more: Any
-) -> None:
+def add(family: str, element: str, order: str, tile: Shape, on: str, ragged: bool = False, **more: Any) -> None:
     """One row of tiles, two wide, with three steps along K."""
     m, n, k = tile
     size = (m - m // 4, 2 * n - 16, 3 * k - 16) if ragged else (m, 2 * n, 3 * k)

@@ -137,6 +137,4 @@ def _dropout(rng: Generator, element: str) -> Launch:
     arguments, z = operands(rng, element)
     seed = 0x1234_5678_9ABC
     keep = philox_uniform(seed, np.arange(z.size).reshape(z.shape)) > 0.5
-    return Launch(
-        dropout, GRID, arguments | {"c": output("f32", ROWS, 32), "seed": seed}, {"c": z * 2 * keep}
-    )
+    return Launch(dropout, GRID, arguments | {"c": output("f32", ROWS, 32), "seed": seed}, {"c": z * 2 * keep})

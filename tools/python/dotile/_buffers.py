@@ -35,16 +35,12 @@ class Buffer:
         spans = [_span(array) for array in self.views.values()]
         start = min(span.ctypes.data for span in spans)
         firsts = [(span.ctypes.data - start) // size for span in spans]
-        memory = np.zeros(
-            max(first + len(span) for first, span in zip(firsts, spans, strict=True)), f"u{size}"
-        )
+        memory = np.zeros(max(first + len(span) for first, span in zip(firsts, spans, strict=True)), f"u{size}")
         for first, span in zip(firsts, spans, strict=True):
             memory[first : first + len(span)] = span
         for name, want in (values or {}).items():
             view = self.views[name]
-            as_strided(memory[self.offset(name) :], view.shape, view.strides)[...] = _bits(
-                want.astype(self.dtype)
-            )
+            as_strided(memory[self.offset(name) :], view.shape, view.strides)[...] = _bits(want.astype(self.dtype))
         whole = self.views[self.name]
         shape = whole.shape if whole.flags.c_contiguous and whole.size == memory.size else memory.shape
         return memory.view(self.dtype).reshape(shape)
@@ -60,9 +56,7 @@ def gather(arrays: Mapping[str, np.ndarray]) -> list[Buffer]:
         for other in touched:
             misaligned = (array.ctypes.data - arrays[other].ctypes.data) % array.itemsize
             if array.dtype != arrays[other].dtype or misaligned:
-                raise ValueError(
-                    f"{other!r} and {name!r} view the same bytes as different elements: pass a copy"
-                )
+                raise ValueError(f"{other!r} and {name!r} view the same bytes as different elements: pass a copy")
         merged = {name}.union(*(group for group in groups if group & touched))
         groups = [group for group in groups if not group & touched] + [merged]
     return [Buffer({name: array for name, array in arrays.items() if name in group}) for group in groups]

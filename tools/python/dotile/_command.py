@@ -23,9 +23,7 @@ def find_binary(name: str = "dotile") -> Path:
 def run(binary: Path, *args: object) -> str:
     """Standard output of a run that succeeds."""
     command = [str(binary), *map(str, args)]
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
-    )
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
         raise CommandError(done.stderr.strip() or f"{binary.name} exited with status {done.returncode}")
     return done.stdout

@@ -59,11 +59,7 @@ class _AmdSpecialization(BaseBackend):
     def get_tensor_specialization(arg: _Tensor, **kwargs: Any) -> str:
         # A buffer op reaches the 2 GiB above its pointer, and nothing below.
         reach = [stride * (size - 1) for stride, size in zip(arg.array.strides, arg.array.shape, strict=True)]
-        small = (
-            knobs.amd.use_buffer_ops
-            and min(reach, default=0) >= 0
-            and sum(reach) + arg.array.itemsize < 2**31
-        )
+        small = knobs.amd.use_buffer_ops and min(reach, default=0) >= 0 and sum(reach) + arg.array.itemsize < 2**31
         return BaseBackend.get_tensor_specialization(arg, **kwargs) + ("S" if small else "")
 
 
@@ -102,9 +98,7 @@ def own_stages(backend: BaseBackend, options: Any, language: Any) -> dict[str, A
     return stages
 
 
-def _undecorate(
-    kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
-) -> tuple[JITFunction, dict[str, Any]]:
+def _undecorate(kernel: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[JITFunction, dict[str, Any]]:
     """The function under any autotuner and heuristics, and the keywords that they would add."""
     given = dict(kwargs)
     while not isinstance(kernel, JITFunction):
@@ -114,9 +108,7 @@ def _undecorate(
             for name, heuristic in kernel.values.items():
                 given[name] = heuristic(dict(zip(kernel.arg_names, args, strict=False)) | given)
         else:
-            raise TypeError(
-                f"expected a @triton.jit or @gluon.jit kernel, with TRITON_INTERPRET off, not {kernel!r}"
-            )
+            raise TypeError(f"expected a @triton.jit or @gluon.jit kernel, with TRITON_INTERPRET off, not {kernel!r}")
         kernel = kernel.fn
     return kernel, given
 

@@ -147,9 +147,7 @@ class _Compilation:
                 self.results[stage] = path.read_bytes() if stage == "hsaco" else path.read_text("utf-8")
             kernel = json.loads(paths[-1].with_suffix(".json").read_text("utf-8"))
         warps = kernel["threads"] // metadata["warp_size"]
-        metadata.update(
-            NO_SCRATCH, name=kernel["name"], shared=kernel["shared"], num_warps=warps, dotile="backend"
-        )
+        metadata.update(NO_SCRATCH, name=kernel["name"], shared=kernel["shared"], num_warps=warps, dotile="backend")
         return self.results["llir"]
 
     def finished(self, stage: str) -> Stage:
@@ -186,8 +184,6 @@ class _Compilation:
 
 
 def _leave_to_triton(module: Any, metadata: Metadata, why: str) -> Any:
-    warnings.warn(
-        f"Dotile left `{module.get_entry_func_name()}` to Triton: {why}", FallbackWarning, stacklevel=1
-    )
+    warnings.warn(f"Dotile left `{module.get_entry_func_name()}` to Triton: {why}", FallbackWarning, stacklevel=1)
     metadata["dotile"] = "fallback"
     return module

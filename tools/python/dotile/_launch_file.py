@@ -90,9 +90,7 @@ def _expected(buffer: Buffer, wanted: Mapping[str, Expect]) -> np.ndarray:
             raise ValueError(f"{name!r} has shape {shape}, but its expected values have {want.shape}")
     memory = buffer.contents(values)
     if not _is_fp8(memory.dtype) and np.isnan(memory).any():
-        raise ValueError(
-            f"a NaN never passes, and {buffer.name!r} has one in its expected values or its gaps"
-        )
+        raise ValueError(f"a NaN never passes, and {buffer.name!r} has one in its expected values or its gaps")
     return memory
 
 

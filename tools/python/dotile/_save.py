@@ -46,9 +46,7 @@ def save(
         if buffer_ops is not None:
             knobs.amd.use_buffer_ops = buffer_ops
         dumped = dump(kernel, gpu_target(target), args, kwargs or {})
-    rules = {
-        name: want if isinstance(want, Expect) else Expect(want) for name, want in (expect or {}).items()
-    }
+    rules = {name: want if isinstance(want, Expect) else Expect(want) for name, want in (expect or {}).items()}
     saved = Saved(Path(folder, "kernel.ttgir"), Path(folder, "launch.json"))
     sizes = grid(dumped.bound) if callable(grid) else grid
     write_launch(saved.launch, dumped.name, sizes, dumped.arguments, rules)

@@ -29,9 +29,7 @@ def fake_binary(tmp_path, monkeypatch):
     def make(version, compile_script="exit 1"):
         path = Path(tmp_path, "bin", "dotile")
         path.parent.mkdir(exist_ok=True)
-        path.write_text(
-            f'#!/bin/sh\n[ "$1" = --version ] && echo "dotile {version}" && exit\n{compile_script}\n'
-        )
+        path.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo "dotile {version}" && exit\n{compile_script}\n')
         path.chmod(0o755)
         os.utime(path, (0, 0))
         monkeypatch.setenv("DOTILE_BIN", str(path.parent))

@@ -16,9 +16,7 @@ from dotile._frontend import gpu_target
 
 def compile_matmul(target="gfx942", element="fp16", **options):
     """As the JIT compiles the launch of `matmul_arguments`."""
-    signature = {"a": f"*{element}", "b": f"*{element}", "c": "*fp32"} | dict.fromkeys(
-        matmul.arg_names[3:], "i32"
-    )
+    signature = {"a": f"*{element}", "b": f"*{element}", "c": "*fp32"} | dict.fromkeys(matmul.arg_names[3:], "i32")
     constants = {"sak": 1, "sbk": 1, "BLOCK": 64}
     signature |= dict.fromkeys(constants, "constexpr")
     aligned = {(i,): [["tt.divisibility", 16]] for i, name in enumerate(signature) if name not in constants}
@@ -90,9 +88,7 @@ def test_triton_compiles_the_refined_kernel(tmp_path, binary):
 def test_a_refused_kernel_goes_on_through_triton(mode):
     alone = compile_matmul("sm_90")
     dotile.install(mode)
-    with pytest.warns(
-        dotile.FallbackWarning, match="(?s)left `matmul` to Triton: .*(nvidia_mma|nvmma_shared|ttng)"
-    ):
+    with pytest.warns(dotile.FallbackWarning, match="(?s)left `matmul` to Triton: .*(nvidia_mma|nvmma_shared|ttng)"):
         compiled = compile_matmul("sm_90")
     assert compiled.metadata.dotile == "fallback"
     assert (compiled.asm["ptx"], compiled.metadata.shared) == (alone.asm["ptx"], alone.metadata.shared)

@@ -23,9 +23,7 @@ def read(saved):
 
 
 def simulate(binary, saved):
-    return subprocess.run(
-        [binary, "run", saved.kernel, "--launch", saved.launch], capture_output=True, text=True
-    )
+    return subprocess.run([binary, "run", saved.kernel, "--launch", saved.launch], capture_output=True, text=True)
 
 
 def floats(count=64):
@@ -63,9 +61,7 @@ def test_a_saved_launch_runs_and_is_judged(tmp_path, binary, target, dtype):
 
 def test_buffer_ops_can_be_turned_off_for_one_call(tmp_path):
     def text(**options):
-        return dotile.save(
-            scale, tmp_path, grid=(1,), args=(floats(), floats(), 2.0), **options
-        ).kernel.read_text()
+        return dotile.save(scale, tmp_path, grid=(1,), args=(floats(), floats(), 2.0), **options).kernel.read_text()
 
     assert "amdg.buffer_load" not in text(buffer_ops=False)
     assert "amdg.buffer_load" in text()
@@ -149,15 +145,13 @@ def test_tuples_are_flattened_and_none_is_folded(tmp_path):
 
 def test_autotuner_heuristics_and_a_grid_function(tmp_path):
     configs = [triton.Config({"BLOCK": 128}, num_warps=2), triton.Config({"BLOCK": 256})]
-    tuned = triton.autotune(configs, key=[])(
-        triton.heuristics({"factor": lambda args: args["BLOCK"] / 2})(scale)
-    )
+    tuned = triton.autotune(configs, key=[])(triton.heuristics({"factor": lambda args: args["BLOCK"] / 2})(scale))
 
     def launch(**kwargs):
         args = (floats(512), floats(512))
-        return read(
-            dotile.save(tuned, tmp_path, grid=lambda meta: (512 // meta["BLOCK"],), args=args, kwargs=kwargs)
-        )[1]
+        return read(dotile.save(tuned, tmp_path, grid=lambda meta: (512 // meta["BLOCK"],), args=args, kwargs=kwargs))[
+            1
+        ]
 
     assert (launch()["grid"], launch()["args"][2]) == ([4, 1, 1], {"f32": 64.0})
     assert launch(BLOCK=512)["grid"] == [1, 1, 1]
@@ -193,6 +187,4 @@ def test_a_plain_function_is_refused(tmp_path):
 
 
 def test_importing_the_package_does_not_import_triton():
-    subprocess.run(
-        [sys.executable, "-c", "import sys, dotile; sys.exit('triton' in sys.modules)"], check=True
-    )
+    subprocess.run([sys.executable, "-c", "import sys, dotile; sys.exit('triton' in sys.modules)"], check=True)
