@@ -1,6 +1,7 @@
 //! LLVM IR to assembly, code object and PTX.
 
 mod atomics;
+mod direct_copies;
 mod link;
 mod machine;
 
@@ -61,6 +62,7 @@ impl LlvmModule {
                 LLVMAddModuleFlag(module, behavior, key.as_ptr().cast(), key.len(), LLVMValueAsMetadata(version));
                 atomics::promise_device_memory(module);
             }
+            direct_copies::separate_from_reads(module);
             translated.optimize()
         }
     }

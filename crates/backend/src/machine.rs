@@ -16,7 +16,8 @@ const LLVM_OPTIONS: &[&str] = &[
     "-amdgpu-load-store-vectorizer=false",
     // Accumulators stay whole, in the registers that an MFMA writes.
     "-amdgpu-codegenprepare-break-large-phis=false",
-    "-amdgpu-mfma-vgpr-form",
+    // Each function's `amdgpu-agpr-alloc` decides which register file those are.
+    "-amdgpu-mfma-vgpr-form=false",
     // Picks bytes and halves out of a register within the instruction that uses them.
     "-amdgpu-sdwa-peephole",
     // 32-bit pointers into shared memory.

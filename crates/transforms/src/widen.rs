@@ -30,6 +30,9 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
     let dots: Vec<_> = dots.filter(|dot| matches!(dot.path, DotPath::Mfma { .. })).collect();
     let Some(first) = dots.first() else { return Ok(()) };
     let target = ModuleInfo::of(first.op, options)?.target;
+    for operand in dots.iter().flat_map(|dot| dot.op.operands().take(2)) {
+        loads_behind(operand, 0).into_iter().for_each(|(load, _)| _ = transpose_after_loading(load));
+    }
     dots.iter().for_each(|dot| _ = raise_k_width(dot, target));
     let mut done = FxHashSet::default();
     for (dot, operand) in dots.iter().flat_map(|dot| [(dot, 0), (dot, 1)]) {
@@ -60,6 +63,26 @@ fn loads_behind(operand: Value, k_dim: usize) -> Vec<(ops::LocalLoad, usize)> {
         }
     }
     loads
+}
+
+/// Turns a load of a transposed view into a load and a renaming, so that all views of the buffer share one layout.
+fn transpose_after_loading(load: ops::LocalLoad) -> Option<()> {
+    let turn = ops::MemDescTrans::defining(load.src()).filter(|turn| turn.result().only_user().is_some())?;
+    let (ty, builder) = (load.result().ty(), &mut Builder::before(load.0));
+    let loaded =
+        builder.value(ops::LocalLoad::spec(turn.src(), load.token()).result(before_transposing(ty, &turn.order())?));
+    let turned = builder.value(ops::Trans::spec(loaded).attr("order", turn.0.attr("order")?).result(ty));
+    builder.replace(load.0, &[turned]);
+    builder.erase(turn.0);
+    Some(())
+}
+
+/// The tensor type that a transposition by `order` turns into `ty` with no data moved.
+fn before_transposing(ty: Type, order: &[i64]) -> Option<Type> {
+    let back: Vec<usize> =
+        (0..order.len()).filter_map(|dim| order.iter().position(|&from| from as usize == dim)).collect();
+    let shape: Vec<i64> = back.iter().map(|&dim| ty.shape()[dim]).collect();
+    Some(ty.element().tensor(&shape, &Encoding::Linear(Linear::from(&ty.layout().ok()?.transposed(&back)))))
 }
 
 /// The load's buffer, if its layout is ours to choose and the hardware does not transpose it better.
@@ -126,13 +149,7 @@ fn plan_retyping(operand: Value, ty: Type, steps: &mut Vec<(Value, Type, bool)>)
             Kind::LocalLoad | Kind::Splat => {}
             Kind::Constant => _ = value.constant()?.splat_value()?,
             Kind::ConvertLayout => (route_from(op.operand(0))? != Route::SharedMemory).then_some(())?,
-            Kind::Trans => {
-                let order = ops::Trans(op).order();
-                let back: Vec<usize> =
-                    (0..order.len()).filter_map(|dim| order.iter().position(|&from| from as usize == dim)).collect();
-                let encoding = Encoding::Linear(Linear::from(&wanted.transposed(&back)));
-                pending.push((op.operand(0), op.operand(0).ty().with_encoding(&encoding)));
-            }
+            Kind::Trans => pending.push((op.operand(0), before_transposing(ty, &ops::Trans(op).order())?)),
             kind if (kind.is_elementwise() || kind == Kind::Broadcast) && op.result_count() == 1 => {
                 let (encoding, tensors) = (ty.encoding()?, op.operands().filter(|input| input.ty().is_tensor()));
                 pending.extend(tensors.map(|input| (input, input.ty().with_encoding(&encoding))));

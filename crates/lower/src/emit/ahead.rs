@@ -5,7 +5,7 @@
 
 use super::{Emitter, Register};
 use dotile_expr::{Expr, Node};
-use dotile_ir::{Block, Value};
+use dotile_ir::{Block, Op, Value};
 
 /// An offset that does not simply advance takes a register of its own, so a loop carries few of them.
 const MAX_EXTRA_REGISTERS: usize = 4;
@@ -17,12 +17,15 @@ pub(super) struct Ahead {
     /// Each expression that is carried, and the symbol of the argument that carries it.
     carried: Vec<(Expr, Expr)>,
     extra_registers: usize,
+    /// The last load that uses one of them.
+    last_load: Option<Op>,
 }
 
 impl Emitter {
     /// Lets the loop that was just entered carry expressions of `recurrences`.
     pub fn allow_ahead(&mut self, header: Block, recurrences: Vec<Expr>) {
-        self.scopes[self.placing].ahead = Some(Ahead { header, recurrences, carried: vec![], extra_registers: 0 });
+        self.scopes[self.placing].ahead =
+            Some(Ahead { header, recurrences, carried: vec![], extra_registers: 0, last_load: None });
     }
 
     /// A symbol with the value of `expr` that is ready when the iteration starts, or else `expr` itself.
@@ -53,6 +56,13 @@ impl Emitter {
         symbol
     }
 
+    /// Marks a load after which the next iteration's offsets can be computed.
+    pub fn load_in_flight(&mut self, loaded: Value) {
+        if let Some(ahead) = &mut self.scopes[self.placing].ahead {
+            ahead.last_load = loaded.defining_op();
+        }
+    }
+
     /// The operands for the arguments that `ahead` added: on entry, and on the back edge. `first` and `next` are the
     /// values that the recurrences have there.
     pub fn ahead_operands(&mut self, first: &[Expr], next: &[Expr]) -> (Vec<Value>, Vec<Value>) {
@@ -70,6 +80,28 @@ impl Emitter {
             let following = if is_steady { self.exprs.add(symbol, step) } else { following };
             (self.integer(initial), self.integer(following))
         };
-        ahead.carried.iter().map(operands).unzip()
+        let (initial, following): (Vec<Value>, Vec<Value>) = ahead.carried.iter().map(operands).unzip();
+        ahead.last_load.into_iter().for_each(|load| self.move_up(&following, load));
+        (initial, following)
+    }
+
+    /// Moves the arithmetic that makes `values` to just after `anchor`, unless it needs something else that comes later.
+    fn move_up(&mut self, values: &[Value], anchor: Op) {
+        let (mut later, mut pending) = (vec![], values.to_vec());
+        while let Some(value) = pending.pop() {
+            let block = self.scopes[self.placing].block;
+            let Some(op) = value.defining_op().filter(|op| op.block() == Some(block) && !later.contains(op)) else {
+                continue;
+            };
+            if anchor.block() != Some(block) || anchor.is_before(op) && !op.is_speculatable() {
+                return;
+            }
+            if anchor.is_before(op) {
+                later.push(op);
+                pending.extend(op.operands());
+            }
+        }
+        later.sort_by(|a, b| b.is_before(*a).cmp(&a.is_before(*b)));
+        later.into_iter().rev().for_each(|op| self.builder.move_after(op, anchor));
     }
 }

@@ -5,6 +5,7 @@ use crate::analysis::{Alignment, LdsPlan, insert_barriers};
 use crate::emit::{Emitter, GLOBAL, Need, Register, SHARED};
 use crate::shared_plan::origin_bits;
 use dotile_ir::{Attr, Builder, Context, Error, Kind, Loc, ModuleInfo, Op, OpSpec, Result, Type, Value, ops};
+use dotile_layout::Encoding;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
@@ -152,6 +153,9 @@ fn attributes(function: Op, info: ModuleInfo, needs: &BTreeSet<Need>) -> Attr {
     if info.target.is_amd() {
         pairs.push(("amdgpu-flat-work-group-size".into(), format!("{threads},{threads}")));
         pairs.push(("uniform-work-group-size".into(), "true".into()));
+        if !needs_accumulator_file(function, info) {
+            pairs.push(("amdgpu-agpr-alloc".into(), "0".into()));
+        }
         // Saying what is unused frees its registers, and saves the LLVM pass that would find out.
         let mut unused = vec!["dispatch-ptr", "dispatch-id", "queue-ptr", "heap-ptr", "hostcall-ptr", "default-queue"];
         unused.extend(["completion-action", "multigrid-sync-arg", "lds-kernel-id", "flat-scratch-init"]);
@@ -169,6 +173,24 @@ fn attributes(function: Op, info: ModuleInfo, needs: &BTreeSet<Need>) -> Attr {
     }
     let pairs = pairs.iter().map(|(key, value)| context.array(&[context.string(key), context.string(value)]));
     context.array(&pairs.chain([context.string("nounwind")]).collect::<Vec<_>>())
+}
+
+/// Whether MFMA results should live in AGPRs. Other instructions cannot reach them there without a copy, so that pays
+/// only if they would crowd the VGPRs, and a thread may have more registers than those.
+fn needs_accumulator_file(function: Op, info: ModuleInfo) -> bool {
+    const VGPRS: u32 = 256;
+    let registers = |value: Value| {
+        let is_accumulator =
+            matches!(value.ty().encoding().as_deref(), Some(Encoding::Mfma(_))) && value.ty().scalar().is_some();
+        value
+            .ty()
+            .layout()
+            .ok()
+            .filter(|_| is_accumulator)
+            .map_or(0, |layout| layout.registers() as u32 * value.ty().element_bytes() / 4)
+    };
+    let crowds = |op: Op| op.results().map(registers).sum::<u32>() > VGPRS * 3 / 4;
+    info.target.registers_per_thread(info.threads()) > VGPRS && function.walk().into_iter().any(crowds)
 }
 
 impl Lowering<'_> {

@@ -99,6 +99,7 @@ impl Lowering<'_> {
                         [&self.buffer_operands(buffer, address, mask)[..], &[self.cache_bits(access)]].concat();
                     let words = self.emit.words(stored.element_bytes() * group.len() as u32);
                     let loaded = self.emit.call("llvm.amdgcn.raw.ptr.buffer.load", &operands, words);
+                    self.emit.load_in_flight(loaded);
                     self.emit.bitcast(loaded, carrier)
                 }
                 None => {
@@ -106,11 +107,17 @@ impl Lowering<'_> {
                     self.emit.load(pointer, carrier, flags(access))
                 }
             };
+            let value = others.as_ref().map_or(value, |others| {
+                let others =
+                    self.emit.to_stored(&group.iter().map(|&register| others[register]).collect::<Vec<_>>(), own);
+                let operands = [self.emit.integer(mask), value, self.emit.packed(&others, stored, carrier)];
+                self.emit.arithmetic("llvm.select", &operands)
+            });
             let loaded = self.emit.unpacked(value, stored, group.len());
-            for (&register, loaded) in group.iter().zip(self.emit.stored_as(&loaded, own)) {
-                let other = others.as_ref().map_or(loaded, |others| others[register]);
-                registers[register] = Some(self.emit.select(mask, loaded, other, own));
-            }
+            group
+                .iter()
+                .zip(self.emit.stored_as(&loaded, own))
+                .for_each(|(&register, loaded)| registers[register] = Some(loaded));
         }
         let copies = if ty.is_tensor() { ty.layout()?.copy_bits().0 as usize } else { 0 };
         Ok((0..registers.len()).filter_map(|register| registers[register & !copies]).collect())
