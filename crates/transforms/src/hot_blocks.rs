@@ -3,7 +3,9 @@
 use crate::order::{self, Orderer};
 use crate::refine::{self, Choices, Glue};
 use crate::timing::{GLOBAL_LATENCY, LDS_LATENCY};
-use dotile_ir::{Block, CheckedDot, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result};
+use dotile_ir::{
+    Block, CheckedDot, DotPath, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result,
+};
 use rustc_hash::FxHashSet;
 
 pub static REFINE_HOT_BLOCKS: PassInfo = PassInfo {
@@ -33,7 +35,7 @@ fn is_loop_body(block: Block) -> bool {
 
 fn refine_function(function: Op, module: ModuleInfo) {
     let mut chosen = FxHashSet::default();
-    for block in blocks(function).filter(|&block| !order::is_scheduled(block)) {
+    for block in blocks(function).filter(|&block| !order::is_scheduled(block) && !only_streams(block)) {
         let dots: Vec<Op> = block.ops().filter(|&op| CheckedDot::is_dot(op)).collect();
         let busy: i64 = dots.iter().map(|&dot| order::dot_cycles(dot, module.target)).sum();
         let is_hot = is_loop_body(block);
@@ -51,8 +53,17 @@ fn refine_function(function: Op, module: ModuleInfo) {
     let is_worth_ordering = |block: Block, op: Op| Label::is_on(op) || CheckedDot::is_dot(op) && is_loop_body(block);
     let mut orderer = Orderer::new(function, module);
     blocks(function)
-        .filter(|&block| block.ops().any(|op| is_worth_ordering(block, op)))
+        .filter(|&block| block.ops().any(|op| is_worth_ordering(block, op)) && !only_streams(block))
         .for_each(|block| orderer.order(block));
+}
+
+/// Whether the block only has FMA dots fed from global memory. It has no LDS reads to spread out, and a load moved
+/// above the dot that frees its registers costs a copy of each.
+fn only_streams(block: Block) -> bool {
+    let is_fma = |op: Op| CheckedDot::new(op).is_ok_and(|dot| matches!(dot.path, DotPath::Fma(_)));
+    block.ops().any(CheckedDot::is_dot)
+        && block.ops().any(|op| matches!(op.kind(), Kind::Load | Kind::BufferLoad))
+        && block.ops().all(|op| op.kind() != Kind::LocalLoad && (!CheckedDot::is_dot(op) || is_fma(op)))
 }
 
 fn is_crowding(dot: Op, module: ModuleInfo) -> bool {
