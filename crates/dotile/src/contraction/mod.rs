@@ -2,6 +2,8 @@
 
 mod einsum;
 mod signature;
+#[cfg(test)]
+mod tests;
 
 use crate::compile::{self, Lowered};
 use crate::run::Program;

@@ -1,7 +1,7 @@
 //! Which part of each tensor a workgroup touches: its tile, its steps along K, and their pointers and masks.
 
 use super::Plan;
-use super::domain::{AxisId, divide};
+use super::domain::{AxisId, Indices, divide};
 use super::problem::{ROLES, Tensor};
 use super::writer::{Frame, Writer};
 use dotile_expr::{BinaryOp, Expr, Exprs, Facts, Predicate, Variance};
@@ -17,8 +17,18 @@ pub struct Workgroup<'p> {
     pointers: [Value; 3],
     /// The symbol that counts along each of the dot's dimensions.
     ranges: [Expr; 4],
-    /// The index of every leaf but the step.
+    /// The index of every leaf but the step. The tile's come first, by role.
     leaves: Vec<(AxisId, Expr)>,
+}
+
+/// One step along K.
+#[derive(Clone, Copy)]
+pub struct Step {
+    pub index: Expr,
+    /// Whether it is known not to reach past the end of K.
+    pub is_whole: bool,
+    /// Unless this holds, its tiles are zeros.
+    pub exists: Expr,
 }
 
 pub struct Access {
@@ -35,7 +45,7 @@ impl<'p> Workgroup<'p> {
             writer.exprs.with_constant(BinaryOp::Max, count, 1)
         });
         let most = counts.iter().fold(i64::from(tiling.split_k), |n, &c| n.saturating_mul(writer.exprs.facts(c).max));
-        let id = writer.symbol(id, most.min(i32::MAX.into()) - 1);
+        let id = writer.symbol(id, [0, most.min(i32::MAX.into()) - 1]);
         let exprs = &mut writer.exprs;
         let [part, batch, m, n] = locate(exprs, id, tiling.split_k, counts, tiling.band);
 
@@ -80,32 +90,77 @@ impl<'p> Workgroup<'p> {
         }
     }
 
-    /// The tensor's tile at `step`, all masked off unless `enabled`.
-    pub fn access(&self, writer: &mut Writer, tensor: Tensor, frame: &Frame, step: Expr, enabled: Expr) -> Access {
-        let (schedule, domain, exprs) = (&self.plan.schedule, &self.plan.schedule.domain, &mut writer.exprs);
-        let steps = schedule.split.map_or(schedule.role(Role::K).tiles, |[_, steps]| steps);
-        let indices = domain.indices(exprs, &[&self.leaves[..], &[(steps, step)]].concat());
-        let mut mask = exprs.boolean(true);
-        let mut pending = enabled;
+    /// Whether the last step, and no other, may reach past the end of K.
+    pub fn has_ragged_end(&self, exprs: &Exprs) -> bool {
+        self.is_guarded(exprs, Role::K) && self.plan.problem.group(Role::K).outer.is_empty()
+    }
+
+    pub fn is_guarded(&self, exprs: &Exprs, role: Role) -> bool {
+        self.plan.schedule.domain.needs_guard(exprs, self.plan.schedule.role(role).whole)
+    }
+
+    /// An operand's tile. Past the edge of M, N or the batch it repeats the tile's first elements, which costs the loop
+    /// nothing and changes only results that are not stored. Past the end of K it is masked.
+    pub fn operand(&self, writer: &mut Writer, tensor: Tensor, frame: &Frame, step: Step) -> Access {
+        let (Plan { problem, schedule, tiling, .. }, exprs) = (self.plan, &mut writer.exprs);
+        let mut leaves = self.leaves_at(step.index);
+        let (indices, mut mask) = (schedule.domain.indices(exprs, &leaves), step.exists);
         for role in tensor.roles() {
-            let whole = schedule.role(role).whole;
-            if domain.needs_guard(exprs, whole) {
-                let (within, start) = exprs.partition(indices.of(whole), |_, variance| variance.per_thread);
-                let left = exprs.sub(domain.extent(whole), start);
-                let mut limit = narrowed(exprs, left, self.plan.tiling.extent(role));
-                if role == Role::K {
-                    let none = exprs.constant(32, 0);
-                    (limit, pending) = (exprs.select(enabled, limit, none), exprs.boolean(true));
-                }
-                let within = exprs.cast(within, 32);
-                let inside = exprs.compare(Predicate::Less, within, limit);
-                mask = exprs.binary(BinaryOp::And, mask, inside);
+            if !self.is_guarded(exprs, role) || role == Role::K && step.is_whole {
+                continue;
+            }
+            let (within, limit) = self.edge(exprs, &indices, role);
+            if role == Role::K {
+                let none = exprs.constant(32, 0);
+                let limit = exprs.select(step.exists, limit, none);
+                mask = exprs.compare(Predicate::Less, within, limit);
+                continue;
+            }
+            let vector = if problem.order(tensor)[0] == role { problem.vector(tensor) } else { 1 };
+            let repeated = exprs.with_constant(BinaryOp::RemUnsigned, within, vector.min(tiling.extent(role)).into());
+            let is_inside = exprs.compare(Predicate::Less, within, limit);
+            leaves[role as usize].1 = exprs.select(is_inside, within, repeated);
+        }
+        let indices = schedule.domain.indices(exprs, &leaves);
+        self.access(writer, tensor, frame, &indices, mask)
+    }
+
+    pub fn output(&self, writer: &mut Writer, frame: &Frame) -> Access {
+        let exprs = &mut writer.exprs;
+        let indices = self.plan.schedule.domain.indices(exprs, &self.leaves);
+        let mut mask = exprs.boolean(true);
+        for role in Tensor::Out.roles() {
+            if self.is_guarded(exprs, role) {
+                let (within, limit) = self.edge(exprs, &indices, role);
+                let is_inside = exprs.compare(Predicate::Less, within, limit);
+                mask = exprs.binary(BinaryOp::And, mask, is_inside);
             }
         }
-        mask = exprs.binary(BinaryOp::And, mask, pending);
-        let is_masked = exprs.as_constant(mask).is_none_or(|truth| truth == 0);
+        self.access(writer, Tensor::Out, frame, &indices, mask)
+    }
 
-        let offset = domain.offset(exprs, &schedule.stored(&self.plan.problem, tensor), &indices);
+    fn leaves_at(&self, step: Expr) -> Vec<(AxisId, Expr)> {
+        let schedule = &self.plan.schedule;
+        let steps = schedule.split.map_or(schedule.role(Role::K).tiles, |[_, steps]| steps);
+        [&self.leaves[..], &[(steps, step)]].concat()
+    }
+
+    /// An element's place in the tile along `role`, and the place where the tensor ends, both in 32 bits.
+    fn edge(&self, exprs: &mut Exprs, indices: &Indices, role: Role) -> (Expr, Expr) {
+        let whole = self.plan.schedule.role(role).whole;
+        let (within, start) = exprs.partition(indices.of(whole), |_, variance| variance.per_thread);
+        let mut left = exprs.sub(self.plan.schedule.domain.extent(whole), start);
+        let facts = exprs.facts(left);
+        if i32::try_from(facts.min).is_err() || i32::try_from(facts.max).is_err() {
+            left = exprs.with_constant(BinaryOp::Min, left, self.plan.tiling.extent(role).into());
+        }
+        (exprs.cast(within, 32), exprs.cast(left, 32))
+    }
+
+    fn access(&self, writer: &mut Writer, tensor: Tensor, frame: &Frame, indices: &Indices, mask: Expr) -> Access {
+        let (schedule, domain, exprs) = (&self.plan.schedule, &self.plan.schedule.domain, &mut writer.exprs);
+        let is_masked = exprs.as_constant(mask).is_none_or(|truth| truth == 0);
+        let offset = domain.offset(exprs, &schedule.stored(&self.plan.problem, tensor), indices);
         let (mut within, start) = exprs.partition(offset, |_, variance| variance.per_thread);
         // Offsets of 32 bits leave the upper half of an address to the scalar unit.
         let facts = exprs.facts(within);
@@ -119,16 +174,6 @@ impl<'p> Workgroup<'p> {
         let pointers = writer.value(ops::AddPtr::spec(first, within), ty);
         Access { pointers, mask: is_masked.then(|| writer.tensor(mask, frame)) }
     }
-}
-
-/// `left` in 32 bits, where anything past the tile is as good as the tile.
-fn narrowed(exprs: &mut Exprs, left: Expr, tile: u32) -> Expr {
-    let facts = exprs.facts(left);
-    if i32::try_from(facts.min).is_ok() && i32::try_from(facts.max).is_ok() {
-        return exprs.cast(left, 32);
-    }
-    let clamped = exprs.with_constant(BinaryOp::Min, left, tile.into());
-    exprs.cast(clamped, 32)
 }
 
 /// The part of K, the batch, the row and the column of workgroup `id`. Rows go in bands, each walked column by column,

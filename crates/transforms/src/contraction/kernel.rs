@@ -21,6 +21,11 @@ pub fn replace(plan: &Plan, exprs: Exprs, module: Op, function: Op) {
     ] {
         writer.builder.set_attr(module, name, value);
     }
+    if !target.is_amd() && plan.tiling.results_per_thread(target) > 64 {
+        // Without a budget, ptxas saves registers that no other workgroup could use, and orders instructions worse.
+        let registers = target.registers_per_thread(plan.tiling.warps * target.wave_size());
+        writer.builder.set_attr(module, "ttg.maxnreg", context.i32(registers.into()));
+    }
     writer.builder.loc = plan.problem.contraction.op.loc();
     let pointers = open(&mut writer, plan, &ops::Func(function).sym_name());
     let workgroup = Workgroup::new(plan, &mut writer, pointers);
@@ -92,8 +97,7 @@ fn store(writer: &mut Writer, workgroup: &Workgroup, mut sum: Value) {
         let init = writer.value(ops::Splat::spec(init), sum.ty());
         sum = writer.value(add(sum, init), sum.ty());
     }
-    let (frame, always) = (workgroup.frame(Tensor::Out, &encoding), writer.exprs.boolean(true));
-    let Access { pointers, mask } = workgroup.access(writer, Tensor::Out, &frame, workgroup.steps[0], always);
+    let Access { pointers, mask } = workgroup.output(writer, &workgroup.frame(Tensor::Out, &encoding));
     if plan.tiling.split_k == 1 {
         writer.builder.create(ops::Store::spec(pointers, sum, mask));
         return;

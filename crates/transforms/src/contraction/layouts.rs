@@ -113,6 +113,7 @@ impl Chooser<'_> {
                 // Threads that share the large operand would each load it.
                 _ if self.tiling.slices > 1 && each(long) > 1 => long,
                 [wide, other] if each(wide) > each(other).max(least) => wide,
+                [wide, other] if least == 1 && each(wide) == each(other) && each(wide) >= 16 => wide,
                 [_, other] => other,
             };
             workers[dim] *= 2;

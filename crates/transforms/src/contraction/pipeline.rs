@@ -1,11 +1,15 @@
 //! The loop along K, with later steps' loads in flight while this step is multiplied.
 
-use super::addresses::{Access, Workgroup};
+use super::addresses::{Access, Step, Workgroup};
 use super::options::Staging;
 use super::problem::Tensor;
 use super::writer::Writer;
-use dotile_expr::{BinaryOp, Expr, Predicate};
+use crate::order::ORDERED;
+use dotile_expr::{BinaryOp, Expr, Exprs, Predicate};
 use dotile_ir::{MemDescType, Role, Type, Value, ops};
+
+/// A copy that straddles two rows of banks takes two passes.
+const BANK_ROW_BYTES: i64 = 128;
 
 /// Returns the accumulator after all of the workgroup's steps.
 pub fn multiply(writer: &mut Writer, workgroup: &Workgroup, zero: Value) -> Value {
@@ -15,7 +19,11 @@ pub fn multiply(writer: &mut Writer, workgroup: &Workgroup, zero: Value) -> Valu
     let allocate = |tensor: Tensor| {
         let buffer = plan.layouts.operands[tensor as usize].buffer.as_ref()?;
         let shape: Vec<i64> = ring.into_iter().chain(plan.tiling.shape(tensor)).collect();
-        Some(writer.value(ops::LocalAlloc::spec(None), MemDescType::new(&shape, element, &buffer.encoding, true).ty()))
+        let mut spec = ops::LocalAlloc::spec(None);
+        if ring.is_some() {
+            spec = spec.attr("alignment", writer.context().i32(BANK_ROW_BYTES));
+        }
+        Some(writer.value(spec, MemDescType::new(&shape, element, &buffer.encoding, true).ty()))
     };
     let buffers: Vec<Value> = Tensor::OPERANDS.into_iter().filter_map(allocate).collect();
     let pipeline = Pipeline { workgroup, element, buffers };
@@ -39,22 +47,35 @@ struct Stage {
 }
 
 impl Pipeline<'_> {
+    /// The step whose turn is `turn`, known to be the first or known not to be. A ragged end goes first, so that
+    /// the loop needs no masks.
+    fn step(&self, exprs: &mut Exprs, turn: Expr, exists: Expr) -> Step {
+        let [first, end] = self.workgroup.steps;
+        if !self.workgroup.has_ragged_end(exprs) {
+            return Step { index: turn, is_whole: false, exists };
+        }
+        let before = exprs.add_constant(if turn == first { end } else { turn }, -1);
+        Step { index: exprs.binary(BinaryOp::Max, before, first), is_whole: turn != first, exists }
+    }
+
     fn with_loads(&self, writer: &mut Writer, zero: Value) -> Value {
         let ([first, end], always) = (self.workgroup.steps, writer.exprs.boolean(true));
         if self.workgroup.plan.tiling.stages == 1 && writer.exprs.as_constant(end) != Some(1) {
-            return writer.for_loop([first, end], &[zero], |writer, step, carried| {
-                let loaded = self.load(writer, step, always);
+            return writer.for_loop([first, end], &[zero], |writer, index, carried| {
+                let loaded = self.load(writer, Step { index, is_whole: false, exists: always });
                 let held = self.hold(writer, loaded);
                 vec![self.consume(writer, &held, carried[0])]
             })[0];
         }
         let exists = writer.exprs.compare(Predicate::Less, first, end);
-        let loaded = self.load(writer, first, exists);
+        let step = self.step(&mut writer.exprs, first, exists);
+        let loaded = self.load(writer, step);
         let mut state = [vec![zero], self.hold(writer, loaded)].concat();
         if writer.exprs.facts(end).max > 1 {
             let second = writer.exprs.add_constant(first, 1);
-            state = writer.for_loop([second, end], &state, |writer, step, state| {
-                let loaded = self.load(writer, step, always);
+            state = writer.for_loop([second, end], &state, |writer, turn, state| {
+                let step = self.step(&mut writer.exprs, turn, always);
+                let loaded = self.load(writer, step);
                 let sum = self.consume(writer, &state[1..], state[0]);
                 [vec![sum], self.hold(writer, loaded)].concat()
             });
@@ -62,14 +83,14 @@ impl Pipeline<'_> {
         self.consume(writer, &state[1..], state[0])
     }
 
-    fn access(&self, writer: &mut Writer, tensor: Tensor, step: Expr, enabled: Expr) -> Access {
+    fn access(&self, writer: &mut Writer, tensor: Tensor, step: Step) -> Access {
         let frame = self.workgroup.frame(tensor, &self.workgroup.plan.layouts.operands[tensor as usize].loaded);
-        self.workgroup.access(writer, tensor, &frame, step, enabled)
+        self.workgroup.operand(writer, tensor, &frame, step)
     }
 
-    fn load(&self, writer: &mut Writer, step: Expr, enabled: Expr) -> [Value; 2] {
+    fn load(&self, writer: &mut Writer, step: Step) -> [Value; 2] {
         Tensor::OPERANDS.map(|tensor| {
-            let Access { pointers, mask } = self.access(writer, tensor, step, enabled);
+            let Access { pointers, mask } = self.access(writer, tensor, step);
             let ty =
                 pointers.ty().with_element(writer.context().scalar_type(self.workgroup.plan.problem.element(tensor)));
             let other = mask.map(|_| writer.number(ty, 0));
@@ -122,6 +143,8 @@ impl Pipeline<'_> {
         }
         let results = writer.for_loop([first, end], &[zero, a, b, slot, stage.ready], |writer, step, carried| {
             let &[sum, a, b, slot, ready] = &carried[..] else { unreachable!("five values are carried") };
+            let in_order = writer.context().unit();
+            writer.builder.set_attr(sum.block().parent(), ORDERED, in_order);
             let stage = Stage { views: self.views(writer, slot), ready };
             let (sum, last) = self.all_but_last_products(writer, stage, [a, b], sum);
             let refill = writer.exprs.add_constant(step, stages);
@@ -139,19 +162,22 @@ impl Pipeline<'_> {
         results[0]
     }
 
-    /// Starts the copy of a step's tiles, as one group. Past the last step it copies zeros, or that step again:
+    /// Starts the copy of a turn's tiles, as one group. Past the last turn it copies zeros, or that turn's tiles again:
     /// a branch would keep ptxas from mixing the copies with the products.
-    fn copy(&self, writer: &mut Writer, mut step: Expr, slot: Value) {
-        let (schedule, end, exprs) = (&self.workgroup.plan.schedule, self.workgroup.steps[1], &mut writer.exprs);
-        let mut exists = exprs.compare(Predicate::Less, step, end);
-        let is_masked = schedule.domain.needs_guard(exprs, schedule.role(Role::K).whole);
-        if let (Some(steps), None, false) = (exprs.as_constant(end), exprs.as_constant(exists), is_masked) {
-            (step, exists) = (exprs.with_constant(BinaryOp::Min, step, steps - 1), exprs.boolean(true));
+    fn copy(&self, writer: &mut Writer, mut turn: Expr, slot: Value) {
+        let (end, exprs) = (self.workgroup.steps[1], &mut writer.exprs);
+        let mut exists = exprs.compare(Predicate::Less, turn, end);
+        if let (Some(steps), None) = (exprs.as_constant(end), exprs.as_constant(exists))
+            && !self.workgroup.is_guarded(exprs, Role::K)
+        {
+            (turn, exists) = (exprs.with_constant(BinaryOp::Min, turn, steps - 1), exprs.boolean(true));
         }
-        let token = writer.context().parse_type("!ttg.async.token");
-        if writer.exprs.as_constant(exists) != Some(0) || writer.exprs.as_constant(step).is_some() {
+        // The first copies fill their buffers even if there is no such turn, since one too many is read.
+        let is_needed = exprs.as_constant(exists) != Some(0) || exprs.as_constant(turn).is_some();
+        let (step, token) = (self.step(exprs, turn, exists), writer.context().parse_type("!ttg.async.token"));
+        if is_needed {
             for (tensor, view) in Tensor::OPERANDS.into_iter().zip(self.views(writer, slot)) {
-                let Access { pointers, mask } = self.access(writer, tensor, step, exists);
+                let Access { pointers, mask } = self.access(writer, tensor, step);
                 writer.value(ops::AsyncCopy::spec(pointers, view, mask, None), token);
             }
         }
@@ -226,7 +252,7 @@ fn wait(writer: &mut Writer, pending: i64) -> Value {
 }
 
 fn next_slot(writer: &mut Writer, slot: Value, stages: i64) -> Value {
-    let slot = writer.symbol(slot, stages - 1);
+    let slot = writer.symbol(slot, [0, stages - 1]);
     let exprs = &mut writer.exprs;
     let (next, zero, count) = (exprs.add_constant(slot, 1), exprs.constant(32, 0), exprs.constant(32, stages));
     let fits = exprs.compare(Predicate::Less, next, count);

@@ -81,7 +81,11 @@ impl Tiling {
 
     /// Whether a thread has so many results that its products, and not its loads, set the pace.
     pub fn has_large_shares(&self, target: Target) -> bool {
-        self.shape(Tensor::Out).iter().product::<i64>() >= 32 * i64::from(self.warps * target.wave_size())
+        self.results_per_thread(target) >= 32
+    }
+
+    pub fn results_per_thread(&self, target: Target) -> i64 {
+        self.shape(Tensor::Out).iter().product::<i64>() / i64::from(self.warps * target.wave_size())
     }
 
     fn plain(problem: &Problem, path: Path, [m, n]: [u32; 2], warps: u32) -> Self {
@@ -103,7 +107,6 @@ impl Tiling {
 
     /// The tile that takes least time if every compute unit works through its share of them.
     fn general(problem: &Problem, path: Path) -> Self {
-        // Four warps hold it in 64 registers a thread, or 64 pairs of them with FMA on NVIDIA.
         let is_wide = problem.contraction.output.bytes() == 8;
         let largest = if is_wide || !problem.target.is_amd() { 64 * 128 } else { 128 * 128 };
         let sides = [[128, 128], [64, 128], [128, 64], [64, 64], [32, 64], [64, 32], [32, 32]];
@@ -118,19 +121,30 @@ impl Tiling {
         let time = |tiling: &Self| {
             let rounds = tiling.tiles(problem, 1 << 14).div_ceil(problem.target.compute_units().into());
             // Products grow with the tile's area, and the traffic that feeds them with its sides.
-            rounds * u128::from(tiling.m * tiling.n + 32 * (tiling.m + tiling.n))
+            // An operand that lies along K costs more, since it is transposed on the way.
+            let weight =
+                |tensor| if tiling.staging == Staging::Async && problem.order(tensor)[0] == Role::K { 40 } else { 32 };
+            rounds * u128::from(tiling.m * tiling.n + weight(Tensor::A) * tiling.m + weight(Tensor::B) * tiling.n)
         };
-        candidates.min_by_key(time).expect("there are candidates")
+        let best = candidates.min_by_key(time).expect("there are candidates");
+        let is_plenty = best.tiles(problem, 1 << 14) >= u128::from(3 * problem.target.compute_units());
+        if best.staging == Staging::Async && !is_wide && is_plenty && best.m * best.n == largest {
+            // Half the warps still fill the GPU, and read a quarter less from LDS. A short step keeps the loop in the
+            // instruction cache.
+            return Self { warps: 2, k: best.k.min(8), stages: 4, ..best };
+        }
+        best
     }
 
     /// Whole products, several to a workgroup.
     fn small_batches(problem: &Problem, path: Path) -> Self {
         let least = if path == Path::Mfma { 16 } else { 1 };
         let [m, n] = [Role::M, Role::N].map(|role| clipped(problem, role, SMALL as u32).max(least));
-        let mut tiling = Self::plain(problem, path, [m, n], 4);
+        let warps = if problem.target.is_amd() { 4 } else { 2 };
+        let mut tiling = Self::plain(problem, path, [m, n], warps);
         let wave = problem.target.wave_size();
         let threads_each = if path == Path::Mfma { wave } else { (m * n / 8).clamp(1, wave) };
-        tiling.batch = clipped(problem, Role::Batch, 4 * wave / threads_each);
+        tiling.batch = clipped(problem, Role::Batch, warps * wave / threads_each);
         while tiling.batch * (m + n) * tiling.k * problem.contraction.input.bytes().max(4) > 32 << 10
             && tiling.batch > 4
         {
@@ -141,7 +155,8 @@ impl Tiling {
         tiling
     }
 
-    /// Too few results to occupy the threads, so K is spread over them, and the large operand is read once, unstaged.
+    /// Too few results to occupy the threads, so K is spread over them, and each element of the large operand goes
+    /// to one thread.
     fn skinny(problem: &Problem) -> Self {
         let (large, long) = large_operand(problem);
         let short = clipped(problem, if long == Role::M { Role::N } else { Role::M }, SKINNY as u32);
@@ -161,6 +176,10 @@ impl Tiling {
         let side = clipped(problem, long, each * across);
         let sides = if long == Role::M { [side, short] } else { [short, side] };
         let plain = Self::plain(problem, Path::Fma, sides, threads / wave);
+        if plain.staging == Staging::Async && problem.order(large)[0] == long {
+            // Copies in flight take no registers, so there can be more of them, and shorter.
+            return Self { k: slices * depth.min(4), slices, stages: 4, ..plain };
+        }
         Self { k: slices * depth, slices, staging: Staging::Direct, stages: 2, ..plain }
     }
 

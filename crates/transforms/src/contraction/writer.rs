@@ -50,10 +50,14 @@ impl Writer {
         self.remember((symbol, None), value);
     }
 
-    /// A symbol for a scalar of the current region, which lies between 0 and `max`.
-    pub fn symbol(&mut self, value: Value, max: i64) -> Expr {
+    /// A symbol for a scalar of the current region, which lies between these bounds.
+    pub fn symbol(&mut self, value: Value, [min, max]: [i64; 2]) -> Expr {
+        let bits = value.ty().int_bits().unwrap_or(64);
+        if min == max {
+            return self.exprs.constant(bits, min);
+        }
         let variance = Variance { scope: self.written.len() as u16 - 1, per_thread: false };
-        let facts = Facts::between(value.ty().int_bits().unwrap_or(64), 0, max).varying(variance);
+        let facts = Facts::between(bits, min, max).varying(variance);
         let symbol = self.exprs.symbol("scalar", facts);
         self.bind(symbol, value);
         symbol
@@ -82,7 +86,7 @@ impl Writer {
         inits: &[Value],
         body: impl FnOnce(&mut Self, Expr, Vec<Value>) -> Vec<Value>,
     ) -> Vec<Value> {
-        let (bits, max) = (self.exprs.bits(upper), self.exprs.facts(upper).max);
+        let (bits, min, max) = (self.exprs.bits(upper), self.exprs.facts(lower).min, self.exprs.facts(upper).max);
         let one = self.exprs.constant(bits, 1);
         let bounds = [lower, upper, one].map(|bound| self.scalar(bound));
         let types: Vec<Type> = inits.iter().map(|value| value.ty()).collect();
@@ -91,7 +95,7 @@ impl Writer {
         let block = self.builder.add_block(op.region(0), &[&[bounds[0].ty()], &types[..]].concat());
         self.builder.set_end(block);
         self.written.push(FxHashMap::default());
-        let counter = self.symbol(block.argument(0), (max - 1).max(0));
+        let counter = self.symbol(block.argument(0), [min, (max - 1).max(min)]);
         let yielded = body(self, counter, block.arguments().skip(1).collect());
         self.builder.create(OpSpec::new(Kind::Yield).operands(&yielded));
         self.written.pop();

@@ -29,6 +29,8 @@ pub static ORDER_OPS: PassInfo = PassInfo {
     run,
 };
 
+/// Marks a loop whose body is already in the order that its author wants.
+pub(crate) const ORDERED: &str = "dotile.ordered";
 /// Left for addresses, masks and temporaries.
 const RESERVED_REGISTERS: i64 = 32;
 /// The mask of a scheduling barrier that only scalar arithmetic may cross. If vector arithmetic could, LLVM would hoist
@@ -62,12 +64,13 @@ fn is_dot_or_piece(op: Op) -> bool {
 
 /// Whether the block's author, or this pass, has already fixed its order.
 pub(crate) fn is_scheduled(block: Block) -> bool {
-    block.ops().any(|op| {
-        matches!(
-            op.kind(),
-            Kind::SchedBarrier | Kind::SchedGroupBarrier | Kind::IglpOpt | Kind::SetPrio | Kind::CondBarrier
-        )
-    })
+    block.parent().attr(ORDERED).is_some()
+        || block.ops().any(|op| {
+            matches!(
+                op.kind(),
+                Kind::SchedBarrier | Kind::SchedGroupBarrier | Kind::IglpOpt | Kind::SetPrio | Kind::CondBarrier
+            )
+        })
 }
 
 /// What the accumulators leave of a thread's registers.
