@@ -68,7 +68,9 @@ def main() -> None:
     show("LOG2_ERFC_F32", "`log2(erfc(x))` in `x - 1`, for `x` from 1 to 4.", tail, True)
     about = "`erfc(x) exp(x²) (1 + 2x)` in `(x - 4) / (x + 4)`, for `x` up to 28."
     show("SCALED_ERFC_F64", about, fit(scaled_erfc, -1, 0.75, 23), False)
-    show("TANH_F32", "`(tanh(x) / x - 1) / x²` in `x²`, for `x` up to 0.625.", fit(tanh_near_zero, 0, 0.625**2, 5), True)
+    show(
+        "TANH_F32", "`(tanh(x) / x - 1) / x²` in `x²`, for `x` up to 0.625.", fit(tanh_near_zero, 0, 0.625**2, 5), True
+    )
     bits = int(2 / PI * 2 ** (64 * 19))
     words = ", ".join(f"0x{bits >> 64 * (19 - k) & 2**64 - 1:019_x}" for k in range(20))
     print(f"\n/// The bits of 2/π, starting with its whole part.\npub const TWO_OVER_PI: &[u64] = &[{words}];")

@@ -2,10 +2,10 @@
 //!
 //! Every basis of a layout in TTGIR is zero or a single bit, so each such bit belongs to a register, a lane or a warp.
 
-use dotile_ir::{Attr, Kind, Op, Result};
+use dotile_ir::{Attr, Kind, Op, Result, ops};
 use dotile_layout::{Distributed, Element, Shape};
 
-/// The layout of a reduction's or scan's operands, and the bits of an element that count along the axis.
+/// The layout of the op's first operand, and the bits of an element that count along the axis.
 pub(crate) fn layout_and_axis(op: Op) -> Result<(Distributed, Element)> {
     let layout = Distributed::clone(&*op.operand(0).ty().layout()?);
     let axis = layout.shape.mask(op.attr("axis").and_then(Attr::as_int).unwrap_or(0) as usize);
@@ -46,4 +46,26 @@ pub(crate) fn between_warps(op: Op) -> Result<Option<[Distributed; 2]>> {
     let early = if op.kind() == Kind::Scan { (1 << of_warps.trailing_zeros()) - 1 } else { !of_warps };
     let partial = combined(&layout, axis & early);
     Ok(Some([dense(&partial)?, dense(&gathered_from_warps(&partial, axis))?]))
+}
+
+/// For each result of a gather, the source's element that an index of 0 picks.
+pub(crate) fn gather_starts(op: Op) -> Result<Distributed> {
+    let (source, results) = (op.operand(0).ty().layout()?, op.result(0).ty().layout()?);
+    let axis = results.shape.mask(ops::Gather(op).axis() as usize);
+    Ok(results.mapped(results.shape.clone(), |element| element & !axis).resized(&source.shape))
+}
+
+/// Whether a few shuffles reach every element that a result of the gather can pick.
+pub(crate) fn gathers_by_shuffles(op: Op) -> Result<bool> {
+    const MOST_REGISTER_BITS: u32 = 2;
+    let ((source, axis), starts) = (layout_and_axis(op)?, gather_starts(op)?);
+    let in_registers = union(&source.register);
+    Ok(starts.warp == source.warp
+        && union(&starts.lane) & in_registers == 0
+        && (in_registers & axis).count_ones() <= MOST_REGISTER_BITS)
+}
+
+/// The number whose bits tell which of `bases` have a bit of `element`.
+pub(crate) fn position(bases: &[Element], element: Element) -> u32 {
+    bases.iter().enumerate().fold(0, |number, (bit, basis)| number | u32::from(basis & element != 0) << bit)
 }

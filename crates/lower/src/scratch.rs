@@ -1,6 +1,6 @@
 //! The shared memory that ops need for exchanging values between warps.
 
-use crate::axis_plan::between_warps;
+use crate::axis_plan::{between_warps, gathers_by_shuffles};
 use crate::exchange::Exchange;
 use dotile_ir::{Kind, Op, Result};
 use dotile_layout::Route;
@@ -34,7 +34,7 @@ pub fn scratch_need(op: Op) -> Result<Option<ScratchNeed>> {
                 _ => ScratchNeed::exactly(from.shape.elements().saturating_mul(bytes)),
             }
         }),
-        Kind::Gather => {
+        Kind::Gather if !gathers_by_shuffles(op)? => {
             let source = op.operand(0).ty();
             Some(ScratchNeed::exactly(source.layout()?.shape.elements() * source.element_bytes()))
         }

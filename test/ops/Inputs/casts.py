@@ -1,4 +1,4 @@
-"""Checks every cast bit for bit: from all 8-bit floats, from every f16 to them, and otherwise around ties and limits."""
+"""Checks every cast bit for bit: from all 8-bit floats, from every f16 to them, and else near ties and limits."""
 
 import math
 import random
@@ -53,7 +53,13 @@ def with_integers(ty, integer):
         yield f"arith.{kind}tofp {{0}} : {{x}} to {{y}}", integer, inputs, ty, [encode(ty, value) for value in values]
         near = [encode(ty, value * 0.99) for value in values]
         near = [x for x in near if math.isfinite(decode(ty, x)) and least <= decode(ty, x) < least + 2**bits]
-        yield f"arith.fpto{kind} {{0}} : {{x}} to {{y}}", ty, near, integer, [int(decode(ty, x)) % 2**bits for x in near]
+        yield (
+            f"arith.fpto{kind} {{0}} : {{x}} to {{y}}",
+            ty,
+            near,
+            integer,
+            [int(decode(ty, x)) % 2**bits for x in near],
+        )
 
 
 def check(cases):

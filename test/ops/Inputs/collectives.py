@@ -36,9 +36,10 @@ class Kernel:
         self.body, self.buffers, self.wanted, self.names = [], {}, {}, (f"v{n}" for n in itertools.count())
         for dim in (0, 1):
             thin = f"tensor<{self.shape[0] if dim == 0 else 1}x{self.shape[1] if dim == 1 else 1}xi32, {self.layout}>"
+            line = self.line(dim)("i32")
             self.body += [
-                f"%along{dim} = tt.make_range {{start = 0 : i32, end = {self.shape[dim]} : i32}} : {self.line(dim)('i32')}",
-                f"%thin{dim} = tt.expand_dims %along{dim} {{axis = {1 - dim} : i32}} : {self.line(dim)('i32')} -> {thin}",
+                f"%along{dim} = tt.make_range {{start = 0 : i32, end = {self.shape[dim]} : i32}} : {line}",
+                f"%thin{dim} = tt.expand_dims %along{dim} {{axis = {1 - dim} : i32}} : {line} -> {thin}",
                 f"%index{dim} = tt.broadcast %thin{dim} : {thin} -> {self.tensor('i32')}",
             ]
         self.body += [
@@ -99,7 +100,9 @@ class Kernel:
     def reduce(self, types, combiner, function, axis):
         data = [self.random(-1, 1) if "bf16" in types else self.random() for _ in types]
         values = [self.given(ty, column) for ty, column in zip(types, data, strict=True)]
-        results = self.combine("reduce", f"axis = {axis} : i32", values, types, combiner, self.tensor, self.line(1 - axis))
+        results = self.combine(
+            "reduce", f"axis = {axis} : i32", values, types, combiner, self.tensor, self.line(1 - axis)
+        )
         totals = [reduce(function, [[column[n] for column in data] for n in line]) for line in self.lines(axis)]
         scalars = self.combine("reduce", "axis = 0 : i32", results, types, combiner, self.line(1 - axis), str)
         for n, ty in enumerate(types):
@@ -114,7 +117,9 @@ class Kernel:
         properties, wanted = f"axis = {axis} : i32, reverse = {str(reverse).lower()}", {}
         for line in self.lines(axis):
             line = line[::-1] if reverse else line
-            wanted |= zip(line, itertools.accumulate([[column[n] for column in data] for n in line], function), strict=True)
+            wanted |= zip(
+                line, itertools.accumulate([[column[n] for column in data] for n in line], function), strict=True
+            )
         for n, result in enumerate(self.combine("scan", properties, values, types, combiner, self.tensor, self.tensor)):
             self.expect(result, types[n], [wanted[place][n] for place in range(self.size)])
 
@@ -135,18 +140,31 @@ class Kernel:
     def atomic(self, kind, ty, function):
         old, new, third, name = self.random(), self.random(), self.random(0, 1), next(self.names)
         is_masked = kind != "cas" and random.random() < 0.5
-        takes = [was == expected if kind == "cas" else expected or not is_masked for was, expected in zip(old, third, strict=True)]
+        takes = [
+            was == expected if kind == "cas" else expected or not is_masked
+            for was, expected in zip(old, third, strict=True)
+        ]
         after = [function(was, given) if taken else was for was, given, taken in zip(old, new, takes, strict=True)]
         buffer, data, value = self.buffer(ty, old, after), self.tensor(ty), self.given(ty, new)
-        order = random.choice(["relaxed", "acquire", "release", "acq_rel"]) + ", " + random.choice(["cta", "gpu", "gpu", "sys"])
+        order = (
+            random.choice(["relaxed", "acquire", "release", "acq_rel"])
+            + ", "
+            + random.choice(["cta", "gpu", "gpu", "sys"])
+        )
         extra = self.given(ty, third) if kind == "cas" else f", {self.given('i1', third)}" if is_masked else ""
         self.body += pointers(f"{name}_at", buffer, ty, self.tensor, "%at")
         place, types = f"%{name}_at", f"{self.tensor(f'!tt.ptr<{ty}>')}, {data}"
         if TARGET != "sm_90" and random.random() < 0.5:
-            op = f"cas {order}, {extra}, {value}, %{buffer}[%at]" if kind == "cas" else f"rmw {kind}, {order}, {value}, %{buffer}[%at]{extra}"
+            op = (
+                f"cas {order}, {extra}, {value}, %{buffer}[%at]"
+                if kind == "cas"
+                else f"rmw {kind}, {order}, {value}, %{buffer}[%at]{extra}"
+            )
             self.body.append(f"%{name} = amdg.buffer_atomic_{op} : !tt.ptr<{ty}> -> {data}")
         elif kind == "cas":
-            self.body.append(f"%{name} = tt.atomic_cas {order}, {place}, {extra}, {value} : ({types}, {data}) -> {data}")
+            self.body.append(
+                f"%{name} = tt.atomic_cas {order}, {place}, {extra}, {value} : ({types}, {data}) -> {data}"
+            )
         else:
             types += f", {self.tensor('i1')}" * is_masked
             self.body.append(f"%{name} = tt.atomic_rmw {kind}, {order}, {place}, {value}{extra} : ({types}) -> {data}")
@@ -181,7 +199,11 @@ BRANCHING = (
     %c0 = scf.if %above -> i32 { scf.yield %a0 : i32 } else { scf.yield %b0 : i32 }""",
     max,
 )
-CAPTURING = ["i32"], "%sum = arith.addi %a0, %b0 : i32\n%c0 = arith.addi %sum, %outer : i32", lambda a, b: [a[0] + b[0] + 3]
+CAPTURING = (
+    ["i32"],
+    "%sum = arith.addi %a0, %b0 : i32\n%c0 = arith.addi %sum, %outer : i32",
+    lambda a, b: [a[0] + b[0] + 3],
+)
 # Composing affine maps does not commute.
 AFFINE = (
     ["i16", "i32"],

@@ -43,7 +43,9 @@ def encode(ty, value, rounding="to_nearest_even", saturates=False):
         size = largest + (not saturates or (rounding == "toward_zero" and ty == "f8E5M2"))
     else:
         exponent = max(math.frexp(value)[1] - 1 if value else -bias, 1 - bias)
-        steps = abs(Fraction(value)) / 2**exponent * 2**kept if exponent > 0 else math.ldexp(abs(value), kept - exponent)
+        steps = (
+            abs(Fraction(value)) / 2**exponent * 2**kept if exponent > 0 else math.ldexp(abs(value), kept - exponent)
+        )
         whole = {
             "to_nearest_even": round(steps),
             "to_nearest_away": math.floor(steps) + (steps % 1 >= 0.5),

@@ -68,7 +68,9 @@ def elementwise(cases, per_thread):
     """Each case is an op, its operands as (type, contents), and its result type. In the op, {0} and {1} are the
     operands, and {x} and {y} the types of the first one and of the result. Returns each case's results."""
     block = LANES * per_thread
-    layout = f"#ttg.blocked<{{sizePerThread = [{per_thread}], threadsPerWarp = [{LANES}], warpsPerCTA = [1], order = [0]}}>"
+    layout = (
+        f"#ttg.blocked<{{sizePerThread = [{per_thread}], threadsPerWarp = [{LANES}], warpsPerCTA = [1], order = [0]}}>"
+    )
 
     def tensor(ty):
         return f"tensor<{block}x{ty}, {layout}>"

@@ -260,6 +260,11 @@ impl Emitter {
     /// The XOR of the `bases` that the set bits of the thread's number select, 32 bits wide.
     pub fn thread_term(&mut self, bases: &[u32]) -> Expr {
         let thread = self.thread_id();
+        self.linear_map(thread, bases)
+    }
+
+    /// The XOR of the `bases` that the set bits of a 32-bit `input` select.
+    pub fn linear_map(&mut self, input: Expr, bases: &[u32]) -> Expr {
         // Bits that move by the same distance move together.
         let mut by_shift = std::collections::BTreeMap::<i32, i64>::new();
         for (from, &basis) in bases.iter().enumerate() {
@@ -269,7 +274,7 @@ impl Emitter {
         }
         let (mut sums, zero) = (Vec::<Expr>::new(), self.exprs.constant(32, 0));
         for (shift, mask) in by_shift {
-            let moved = self.exprs.with_constant(BinaryOp::ShiftRightUnsigned, thread, (-shift).max(0).into());
+            let moved = self.exprs.with_constant(BinaryOp::ShiftRightUnsigned, input, (-shift).max(0).into());
             let field = self.exprs.with_constant(BinaryOp::And, moved, mask >> (-shift).max(0));
             let field = self.exprs.scale(field, 1 << shift.max(0));
             match sums.iter_mut().find(|sum| self.exprs.facts(**sum).ones & self.exprs.facts(field).ones == 0) {

@@ -5,6 +5,7 @@ use crate::emit::Emitter;
 use crate::to_llvm::Lowering;
 use dotile_expr::BinaryOp;
 use dotile_ir::Value;
+use dotile_layout::Distributed;
 use dotile_target::Target;
 
 /// The XOR masks that AMD's data-parallel operands can apply to the lane number, with their controls: three
@@ -34,7 +35,12 @@ fn from_partner(emit: &mut Emitter, word: Value, bit: u32, alike: u32) -> Value 
 }
 
 impl Lowering<'_> {
-    pub(super) fn map_words(&mut self, table: &Table, mut each: impl FnMut(&mut Emitter, Value) -> Value) -> Table {
+    /// The bits of the lane number that make no difference to what a lane holds.
+    pub(super) fn lanes_with_copies(&self, layout: &Distributed) -> u32 {
+        layout.copy_bits().1 & (self.emit.info.target.wave_size() - 1)
+    }
+
+    fn map_words(&mut self, table: &Table, mut each: impl FnMut(&mut Emitter, Value) -> Value) -> Table {
         Table(table.0.iter().map(|(column, ty)| (self.emit.through_words(column, *ty, &mut each), *ty)).collect())
     }
 

@@ -1,17 +1,19 @@
 //! Ops in which the threads of a workgroup combine or look up each other's elements.
 
+mod gather;
+mod histogram;
 mod lanes;
-mod lookup;
 mod reduce;
 mod scan;
 
 use super::shared::with_copies;
 use super::{Lowering, Share, View};
+use crate::axis_plan::{between_warps, position};
 use crate::emit::{MemoryFlags, Register};
-use crate::exchange::Exchange;
+use crate::exchange::{Exchange, WIDEST_BYTES};
 use dotile_expr::Expr;
 use dotile_ir::{Kind, Op, Result, Type, Value};
-use dotile_layout::{Distributed, Element};
+use dotile_layout::{Distributed, Element, Shared, SharedAccess};
 use std::iter::zip;
 
 /// One thread's elements of several tensors: a column for each operand, and a row for each register.
@@ -34,10 +36,7 @@ impl Table {
 
     /// The same, with `origin` added to each element.
     fn rows_at(&self, from: &Distributed, to: &Distributed, origin: Element) -> Self {
-        let row = |element: Element| {
-            let bits = from.register.iter().enumerate();
-            bits.fold(0, |row, (bit, basis)| row | usize::from((element | origin) & basis != 0) << bit)
-        };
+        let row = |element: Element| position(&from.register, element | origin) as usize;
         self.picked(&to.register_elements().into_iter().map(row).collect::<Vec<_>>())
     }
 }
@@ -138,13 +137,29 @@ impl Lowering<'_> {
         Ok(Table(columns))
     }
 
+    /// Writes a tensor to `scratch`, and waits until all threads have.
+    fn publish_row_major(&mut self, scratch: View, registers: &[Register], layout: &Distributed, ty: Type) {
+        let access = row_major(layout, ty.element_bytes());
+        let addresses = self.addresses(scratch, &access.thread, ty.element_bytes(), &[]);
+        for (offset, group) in access.accesses() {
+            let (pointer, value) = self.prepare_write(&addresses, offset, &group, registers, ty);
+            self.emit.store(pointer, value, MemoryFlags::default());
+        }
+        self.emit.barrier(false);
+    }
+
     /// Hands each warp the partial results of the others.
     fn share_between_warps(&mut self, op: Op, table: &Table) -> Result<Table> {
-        let Some([from, to]) = crate::axis_plan::between_warps(op)? else { return Ok(table.clone()) };
+        let Some([from, to]) = between_warps(op)? else { return Ok(table.clone()) };
         if let [(column, ty)] = &table.0[..] {
             return Ok(Table(vec![(self.exchange(op, column, *ty, &from, &to)?, *ty)]));
         }
         let is_first = self.emit.thread_bits_clear(from.copy_bits().1);
         self.share(op, table, [&from, &to], is_first)
     }
+}
+
+fn row_major(layout: &Distributed, bytes: u32) -> SharedAccess {
+    let offset = (0..layout.shape.bits()).map(|bit| 1 << bit).collect();
+    Shared { shape: layout.shape.clone(), offset, padding: vec![] }.access(layout, WIDEST_BYTES / bytes, 0)
 }

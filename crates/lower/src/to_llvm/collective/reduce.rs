@@ -1,7 +1,7 @@
 //! `tt.reduce`: within each thread, then across lanes, then across warps.
 
 use super::Table;
-use crate::axis_plan::{combined, gathered_from_warps, layout_and_axis, union};
+use crate::axis_plan::{combined, gathered_from_warps, layout_and_axis, position, union};
 use crate::to_llvm::Lowering;
 use dotile_ir::{Kind, Op, Result};
 use dotile_layout::{Distributed, Element, Shape};
@@ -12,10 +12,7 @@ impl Lowering<'_> {
         let (table, is_symmetric) = (self.operand_table(op), symmetric_op(op).is_some());
         let (mut table, layout) = self.reduce_registers(op, &table, &source, axis)?;
 
-        let lane_bits = |wanted: &dyn Fn(Element) -> bool| {
-            source.lane.iter().enumerate().fold(0, |bits, (bit, &basis)| bits | u32::from(wanted(basis)) << bit)
-        };
-        let (copies, along) = (lane_bits(&|basis| basis == 0), lane_bits(&|basis| basis & axis != 0));
+        let (copies, along) = (self.lanes_with_copies(&source), position(&source.lane, axis));
         for bit in (0..source.lane.len()).map(|bit| 1 << bit).filter(|bit| along & bit != 0) {
             let [own, other] = self.pair_up(&table, bit, copies | along & (bit - 1), false);
             // An AMD instruction can read another lane's register in passing, but not a packed one.

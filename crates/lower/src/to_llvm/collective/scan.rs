@@ -1,7 +1,7 @@
 //! `tt.scan`, after Blelloch: totals of ever larger blocks on the way up, and what precedes each on the way down.
 
 use super::Table;
-use crate::axis_plan::{combined, gathered_from_warps, layout_and_axis, union};
+use crate::axis_plan::{combined, gathered_from_warps, layout_and_axis, position, union};
 use crate::to_llvm::Lowering;
 use dotile_expr::{BinaryOp, Expr, Predicate};
 use dotile_ir::{Op, Result, ops};
@@ -44,10 +44,7 @@ impl Lowering<'_> {
         }
         let pairs = Level { op, layout: combined(layout, bit), axis: axis ^ bit };
         let mut halves = match layout.lane.iter().position(|&basis| basis == bit) {
-            Some(lane) => {
-                let alike = layout.copy_bits().1 & (self.emit.info.target.wave_size() - 1);
-                self.pair_up(totals, 1 << lane, alike, true)
-            }
+            Some(lane) => self.pair_up(totals, 1 << lane, self.lanes_with_copies(layout), true),
             None => [0, bit].map(|origin| totals.rows_at(layout, &pairs.layout, origin)),
         };
         if level.first() != 0 {
@@ -86,9 +83,7 @@ impl Lowering<'_> {
 
     /// For each register, whether its element agrees with `wanted` in `bits`.
     fn rows_with(&mut self, layout: &Distributed, bits: Element, wanted: Element) -> Vec<Expr> {
-        let [tested, set] = [bits, bits & wanted].map(|bits| {
-            layout.thread().iter().enumerate().fold(0, |all, (bit, basis)| all | i64::from(basis & bits != 0) << bit)
-        });
+        let [tested, set] = [bits, bits & wanted].map(|bits| i64::from(position(&layout.thread(), bits)));
         let (thread, exprs) = (self.emit.thread_id(), &mut self.emit.exprs);
         let (own, set) = (exprs.with_constant(BinaryOp::And, thread, tested), exprs.constant(32, set));
         let (agrees, never) = (exprs.compare(Predicate::Equal, own, set), exprs.boolean(false));
