@@ -47,7 +47,8 @@ fn refine_function(function: Op, module: ModuleInfo) {
         }
     }
     if !chosen.is_empty() {
-        let choices = Choices { target: Some(module.target), glue: Glue::Cancelled, ..Choices::default() };
+        let choices =
+            Choices { target: Some(module.target), glue: Glue::Cancelled, between_dots: true, ..Choices::default() };
         refine::refine(function, choices, |op| chosen.contains(&op));
     }
     let is_worth_ordering = |block: Block, op: Op| Label::is_on(op) || CheckedDot::is_dot(op) && is_loop_body(block);

@@ -8,11 +8,11 @@ use dotile_target::Target;
 /// How the scheduler treats an op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
-    /// Glue, addresses, and arithmetic on freshly loaded data: placed just before its first user.
+    /// Glue, addresses and arithmetic: placed just before its first user.
     OnDemand,
     /// A dot. Dots and other steps keep their order, and set the clock for the rest.
     Dot,
-    /// Other arithmetic, or any op with an effect that has no role below.
+    /// Control flow, or any op with an effect or a barrier that has no role below.
     Step,
     LdsRead,
     LdsWrite,
@@ -22,7 +22,6 @@ pub(super) enum Role {
 }
 
 impl Role {
-    /// Before knowing what the op reads: all arithmetic counts as on demand.
     pub(super) fn of(op: Op) -> Self {
         match op.kind() {
             Kind::Dot | Kind::DotScaled => Self::Dot,
@@ -32,6 +31,7 @@ impl Role {
             Kind::Load if !ops::Load(op).is_volatile() => Self::GlobalRead,
             Kind::BufferLoad => Self::GlobalRead,
             Kind::AsyncCopy | Kind::BufferLoadToLocal | Kind::AsyncCommit => Self::Copy,
+            Kind::Reduce if op.is_effect_free() && !uses_scratch(op) => Self::OnDemand,
             _ if op.region_count() > 0 || op.next().is_none() || !op.is_effect_free() || uses_scratch(op) => Self::Step,
             _ => Self::OnDemand,
         }
@@ -77,7 +77,7 @@ pub(crate) fn registers(ty: Type) -> i64 {
 }
 
 /// Whether it works on tensors of data, not of addresses or masks, as far as the types tell.
-pub(super) fn is_arithmetic_on_data(op: Op) -> bool {
+fn is_arithmetic_on_data(op: Op) -> bool {
     let is_data = |ty: Type| ty.is_tensor() && ty.scalar().is_some_and(|scalar| scalar.is_float());
     op.kind().is_elementwise() && op.operands().chain(op.results()).any(|value| is_data(value.ty()))
 }
@@ -87,11 +87,9 @@ pub(super) fn cycles(op: Op, role: Role, target: Target) -> i64 {
     let moved = |ty: Type, wide: i64| bytes(ty) * wide / WIDE_BYTES;
     let widest = || op.operands().chain(op.results()).map(|value| values(value.ty())).max().unwrap_or(0);
     match role {
-        Role::OnDemand if is_arithmetic_on_data(op) => widest() * ISSUE,
-        Role::OnDemand => 0,
+        Role::OnDemand | Role::Step if op.kind() == Kind::Reduce || is_arithmetic_on_data(op) => widest() * ISSUE,
+        Role::OnDemand | Role::Step => 0,
         Role::Dot => dot_cycles(op, target),
-        Role::Step if op.kind().is_elementwise() || op.kind() == Kind::Reduce => widest() * ISSUE,
-        Role::Step => 0,
         Role::LdsRead => moved(op.result(0).ty(), WIDE_LDS_READ),
         Role::LdsWrite => moved(op.operand(0).ty(), WIDE_LDS_WRITE),
         Role::GlobalRead => moved(op.result(0).ty(), WIDE_GLOBAL_READ),

@@ -116,8 +116,6 @@ pub(super) fn build(block: Block, target: Target, buffers: &mut Buffers) -> Vec<
     let mut memory = Memory { buffers, has_spare_lds, global, lds, open };
     let mut numbers = FxHashMap::default();
     let mut nodes: Vec<Node> = vec![];
-    // Whether each result derives from a dot or a step.
-    let mut is_computed: Vec<bool> = vec![];
     let mut last_in_order = None;
     for (number, op) in block.ops().enumerate() {
         let readers = if op.region_count() == 0 { vec![op] } else { op.walk() };
@@ -127,12 +125,7 @@ pub(super) fn build(block: Block, target: Target, buffers: &mut Buffers) -> Vec<
         inputs.dedup();
         numbers.insert(op, number);
 
-        let reads_computed = inputs.iter().any(|&input| is_computed[input]);
-        let role = match Role::of(op) {
-            Role::OnDemand if reads_computed && cost::is_arithmetic_on_data(op) => Role::Step,
-            role => role,
-        };
-        is_computed.push(role.keeps_order() || role == Role::OnDemand && reads_computed);
+        let role = Role::of(op);
         let passes_on_wait =
             |input: &Node| input.awaits_global && matches!(input.role, Role::OnDemand | Role::GlobalRead);
         let mut node = Node {

@@ -35,6 +35,8 @@ pub(crate) enum Glue {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Choices {
     pub glue: Glue,
+    /// Also cut the arithmetic that leads from one dot to another, such as a softmax, so that it can overlap the MFMAs.
+    pub between_dots: bool,
     pub target: Option<Target>,
     pub tile: Option<Tile>,
     pub k_chunk: Option<i64>,

@@ -108,7 +108,7 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
     require!(k_chunk.is_none_or(u32::is_power_of_two), "option k-chunk must be a power of two");
     // Without a target, the version of a dot's layout names one.
     let target = options.get("target")?.or_else(|| Some(ModuleInfo::of(root, options).ok()?.target));
-    let choices = Choices { glue: Glue::Kept, target, tile: options.get("tile")?, k_chunk: k_chunk.map(i64::from) };
+    let choices = Choices { target, tile: options.get("tile")?, k_chunk: k_chunk.map(i64::from), ..Choices::default() };
     for function in root.all(Kind::Func) {
         refine(function, choices, |op| Family::of(op).is_some_and(|family| families.contains(&family)));
     }
@@ -128,9 +128,11 @@ pub(crate) fn refine(function: Op, choices: Choices, is_chosen: impl Fn(Op) -> b
         .filter_map(|(&dot, number)| Some((DotPlan::new(&CheckedDot::new(dot).ok()?, choices)?, number)))
         .collect();
 
-    let mut feeds = Feeds::of(plans.iter().flat_map(|(plan, _)| plan.op.operands().take(2)));
+    let is_origin = |op: Op| op.kind() == Kind::LocalLoad || choices.between_dots && CheckedDot::is_dot(op);
+    let followed = if choices.between_dots { 3 } else { 2 };
+    let mut feeds = Feeds::of(plans.iter().flat_map(|(plan, _)| plan.op.operands().take(followed)), is_origin);
     for (plan, _) in &plans {
-        (0..2).for_each(|operand| feeds.want(plan.op.operand(operand), plan.operand_piece(operand)));
+        (0..followed).for_each(|operand| feeds.want(plan.op.operand(operand), plan.operand_piece(operand)));
     }
 
     // In program order, so that each op finds the pieces of its operands. `feeds` names the old values, so the ops

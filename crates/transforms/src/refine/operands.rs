@@ -6,9 +6,9 @@ use dotile_layout::Route;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::iter::zip;
 
-/// The values of a function that derive from an LDS load by steps that stay within a thread or a wave.
+/// The values of a function that derive from an origin, such as an LDS load, by steps that stay within a thread or a wave.
 pub(super) struct Feeds {
-    loaded: FxHashSet<Value>,
+    derived: FxHashSet<Value>,
     /// The finest piece that a dot reads of each.
     wanted: FxHashMap<Value, Vec<i64>>,
 }
@@ -30,8 +30,8 @@ fn sources(value: Value) -> Vec<Value> {
 }
 
 impl Feeds {
-    /// Looks backwards from the dots' `operands`.
-    pub(super) fn of(operands: impl Iterator<Item = Value>) -> Self {
+    /// Looks backwards from the dots' `operands` for the ops that count as origins.
+    pub(super) fn of(operands: impl Iterator<Item = Value>, is_origin: impl Fn(Op) -> bool) -> Self {
         let mut readers: FxHashMap<Value, Vec<Value>> = operands.map(|operand| (operand, vec![])).collect();
         let mut pending: Vec<Value> = readers.keys().copied().collect();
         while let Some(value) = pending.pop() {
@@ -40,22 +40,21 @@ impl Feeds {
                 readers.entry(source).or_default().push(value);
             }
         }
-        let mut loaded = FxHashSet::default();
-        pending
-            .extend(readers.keys().filter(|value| value.defining_op().is_some_and(|op| op.kind() == Kind::LocalLoad)));
+        let mut derived = FxHashSet::default();
+        pending.extend(readers.keys().filter(|value| value.defining_op().is_some_and(&is_origin)));
         while let Some(value) = pending.pop() {
-            if loaded.insert(value) {
+            if derived.insert(value) {
                 pending.extend(&readers[&value]);
             }
         }
-        Self { loaded, wanted: FxHashMap::default() }
+        Self { derived, wanted: FxHashMap::default() }
     }
 
     /// Notes that a dot reads `operand` in pieces of this shape.
     pub(super) fn want(&mut self, operand: Value, piece: Vec<i64>) {
         let mut pending = vec![(operand, piece)];
         while let Some((value, piece)) = pending.pop() {
-            if !self.loaded.contains(&value) {
+            if !self.derived.contains(&value) {
                 continue;
             }
             let known = self.wanted.entry(value).or_insert_with(|| value.ty().shape());
