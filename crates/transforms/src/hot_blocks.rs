@@ -2,7 +2,7 @@
 
 use crate::order::{self, Orderer};
 use crate::refine::{self, Choices, Glue};
-use crate::timing::{GLOBAL_LATENCY, LDS_LATENCY};
+use crate::timing::{HIT_LATENCY, LDS_LATENCY, MISS_LATENCY};
 use dotile_ir::{
     Block, CheckedDot, DotPath, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result,
 };
@@ -41,9 +41,8 @@ fn refine_function(function: Op, module: ModuleInfo) {
         let is_hot = is_loop_body(block);
         // A shorter loop has every LDS read in flight before its first dot ends.
         chosen.extend(dots.into_iter().filter(|&dot| is_hot && busy > 2 * LDS_LATENCY || is_crowding(dot, module)));
-        // A shorter one must issue every global read first, and write LDS last.
-        if is_hot && busy > GLOBAL_LATENCY {
-            chosen.extend(block.ops().filter(|&op| stages_through_registers(op)));
+        if is_hot {
+            chosen.extend(block.ops().filter(|&op| least_cycles_to_spread(op).is_some_and(|least| busy > least)));
         }
     }
     if !chosen.is_empty() {
@@ -72,14 +71,14 @@ fn is_crowding(dot: Op, module: ModuleInfo) -> bool {
     operands * CROWDING_SHARE > module.target.registers_per_thread(module.threads()).min(256).into()
 }
 
-/// Whether `op` is a step on the way from global memory to LDS.
-fn stages_through_registers(op: Op) -> bool {
-    let is_stored = |op: Op| {
+/// For a step on the way from global memory to LDS, how long a loop must be before its pieces can go among the dots.
+fn least_cycles_to_spread(op: Op) -> Option<i64> {
+    let is_stored = || {
         op.result(0).only_user().is_some_and(|user| matches!(user.kind(), Kind::LocalStore | Kind::InThreadTranspose))
     };
     match op.kind() {
-        Kind::LocalStore => true,
-        Kind::Load | Kind::BufferLoad | Kind::InThreadTranspose => is_stored(op),
-        _ => false,
+        Kind::LocalStore | Kind::InThreadTranspose => Some(HIT_LATENCY),
+        Kind::Load | Kind::BufferLoad if is_stored() => Some(MISS_LATENCY),
+        _ => None,
     }
 }

@@ -10,7 +10,8 @@ pub(crate) const WIDE_LDS_READ: i64 = 32;
 pub(crate) const WIDE_LDS_WRITE: i64 = 64;
 /// The same for a read of global memory.
 pub(crate) const WIDE_GLOBAL_READ: i64 = 64;
-/// From a global read to its data, when it misses L2.
-pub(crate) const GLOBAL_LATENCY: i64 = 768;
+/// From a global read to its data, when it hits L2 and when it misses. Round estimates.
+pub(crate) const HIT_LATENCY: i64 = 320;
+pub(crate) const MISS_LATENCY: i64 = 768;
 /// The bytes a lane of one such access.
 pub(crate) const WIDE_BYTES: i64 = 16;

@@ -9,7 +9,7 @@
 
 use super::cost::Role;
 use super::graph::Node;
-use crate::timing::{GLOBAL_LATENCY, LDS_LATENCY};
+use crate::timing::{HIT_LATENCY, LDS_LATENCY, MISS_LATENCY};
 
 /// Before anything else.
 const FIRST: i64 = i64::MIN / 2;
@@ -38,9 +38,10 @@ pub(super) fn plan(nodes: &[Node]) -> Plan {
         |time: i64| group_times[..group_times.partition_point(|&at| at <= time)].last().map_or(time.min(-1), |&at| at);
 
     // A write that waited for its data would hold up the dots behind it, so the writes share the time after it has come.
+    // They get no more than the last reads are ahead anyway: pushing those earlier would take registers.
     let writes = nodes.iter().filter(|node| node.role == Role::LdsWrite && node.awaits_global);
     let writing = writes.map(|node| node.cycles).sum::<i64>().max(1);
-    let time_for_writes = (end - GLOBAL_LATENCY).clamp(0, writing);
+    let time_for_writes = (end - HIT_LATENCY).clamp(0, writing.min(2 * LDS_LATENCY));
 
     let mut due = vec![end; nodes.len()];
     for (number, node) in nodes.iter().enumerate().rev() {
@@ -60,7 +61,7 @@ pub(super) fn plan(nodes: &[Node]) -> Plan {
     fetches.sort_by_key(|&number| due[number]);
     let mut unit_free = 0;
     for number in fetches {
-        let time = unit_free.min(due[number] - GLOBAL_LATENCY);
+        let time = unit_free.min(due[number] - MISS_LATENCY);
         start[number] = if time <= 0 { FIRST } else { time };
         unit_free += nodes[number].cycles;
     }
