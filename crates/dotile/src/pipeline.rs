@@ -29,6 +29,7 @@ pub(crate) fn optimizations(options: &Options) -> Vec<Step> {
     steps.push(Step::of(&dotile_transforms::WIDEN_MFMA_OPERANDS));
     steps.push(Step::of(&dotile_transforms::TIGHTEN_EPILOGUES));
     if options.refine {
+        steps.push(Step::of(&dotile_transforms::UNROLL_SHORT_LOOPS));
         steps.push(Step::of(&dotile_transforms::REFINE_HOT_BLOCKS));
     }
     steps

@@ -9,6 +9,7 @@ mod refine;
 mod small_dots;
 mod timing;
 mod traffic;
+mod unroll;
 mod widen;
 
 pub use epilogue::TIGHTEN_EPILOGUES;
@@ -19,6 +20,7 @@ pub use refine::REFINE_DOTS;
 pub use small_dots::{
     CAST_DOT_TYPES, HOIST_DOT_SUMS, SKIP_SHARED_MEMORY, SMALL_DOT_STEPS, SPLIT_K_OVER_LANES, VECTORIZE_DOT_OPERANDS,
 };
+pub use unroll::UNROLL_SHORT_LOOPS;
 pub use widen::WIDEN_MFMA_OPERANDS;
 
 use dotile_ir::PassInfo;
@@ -34,6 +36,7 @@ pub static PASSES: &[&PassInfo] = &[
     &VECTORIZE_DOT_OPERANDS,
     &WIDEN_MFMA_OPERANDS,
     &TIGHTEN_EPILOGUES,
+    &UNROLL_SHORT_LOOPS,
     &REFINE_DOTS,
     &ORDER_OPS,
     &REFINE_HOT_BLOCKS,
