@@ -10,6 +10,8 @@
 // ASM-COUNT-4: ds_read_b128
 // RUN: dotile run %t/kernel.mlir --launch %t/launch.json
 
+// RUN: dotile compile %t/kernel.mlir --keep-layouts --emit ttgir | not grep -e shared_linear -e 'kWidth = 8'
+
 // An operand that something else also reads keeps its layout, and so its partner does too.
 // RUN: sed 's|// MORE|%%kept = ttg.convert_layout %%x : !a -> tensor<32x32xf16, #rows>|' %t/kernel.mlir \
 // RUN:   | dotile-opt --widen-mfma-operands | FileCheck %s --check-prefix=SHARED

@@ -18,13 +18,15 @@ pub struct Options {
     pub kernel: Option<String>,
     /// Whether to refine and order ops.
     pub refine: bool,
+    /// Whether every tensor and buffer keeps the layout that the input gives it.
+    pub keep_layouts: bool,
     /// For a contraction: names from [`contraction::choices`], with values that override the scheduler's.
     pub schedule: Vec<(String, String)>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { target: None, kernel: None, refine: true, schedule: vec![] }
+        Self { target: None, kernel: None, refine: true, keep_layouts: false, schedule: vec![] }
     }
 }
 

@@ -25,8 +25,10 @@ impl Step {
 /// From TTGIR to better TTGIR, which Triton can still read.
 pub(crate) fn optimizations(options: &Options) -> Vec<Step> {
     let mut steps = vec![Step::of(&dotile_transforms::INLINE_CALLS)];
-    steps.extend(dotile_transforms::SMALL_DOT_STEPS.map(Step::of));
-    steps.push(Step::of(&dotile_transforms::WIDEN_MFMA_OPERANDS));
+    if !options.keep_layouts {
+        steps.extend(dotile_transforms::SMALL_DOT_STEPS.map(Step::of));
+        steps.push(Step::of(&dotile_transforms::WIDEN_MFMA_OPERANDS));
+    }
     steps.push(Step::of(&dotile_transforms::TIGHTEN_EPILOGUES));
     if options.refine {
         steps.push(Step::of(&dotile_transforms::UNROLL_SHORT_LOOPS));

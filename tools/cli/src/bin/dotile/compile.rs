@@ -54,6 +54,9 @@ pub struct Flags {
     /// Do not refine or order ops
     #[arg(long)]
     no_refine: bool,
+    /// Keep the input's layouts, even where others would be faster
+    #[arg(long)]
+    keep_layouts: bool,
     #[command(flatten)]
     schedule: crate::schedule::Choices,
 }
@@ -62,6 +65,7 @@ impl Flags {
     pub fn options(&self, kernel: Option<String>) -> Options {
         let mut options = Options::default();
         (options.target, options.kernel, options.refine) = (self.target.clone(), kernel, !self.no_refine);
+        options.keep_layouts = self.keep_layouts;
         options.schedule.clone_from(&self.schedule.0);
         options
     }
