@@ -146,7 +146,7 @@ impl Relayout {
         let builder = &mut Builder::before(root);
         let mut made: Vec<Option<Value>> = vec![None; self.nodes.len()];
         let mut connections = vec![];
-        let mut carriers: Vec<(Op, Vec<(NodeId, &[NodeId])>)> = vec![];
+        let mut carriers: Vec<(Op, Vec<_>)> = vec![];
         for (id, (recipe, &(_, ty))) in self.recipes.iter().zip(&self.nodes).enumerate() {
             match recipe {
                 Recipe::Repeat(op, inputs) | Recipe::Fetch(op, inputs) => {
