@@ -24,6 +24,7 @@ impl BinaryOp {
                 }
                 a as i64
             }
+            Self::SubSaturating => x.saturating_sub(y).clamp(i64::MIN >> (64 - bits), i64::MAX >> (64 - bits)),
             Self::Min => x.min(y),
             Self::MinUnsigned => x_bits.min(y_bits) as i64,
             Self::Max => x.max(y),

@@ -49,6 +49,8 @@ pub enum BinaryOp {
     ShiftLeft,
     ShiftRight,
     ShiftRightUnsigned,
+    /// The difference, or the nearest value that fits.
+    SubSaturating,
 }
 
 /// The other comparisons are these with their operands swapped.

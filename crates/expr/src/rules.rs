@@ -47,6 +47,27 @@ impl Exprs {
         }
     }
 
+    /// A signed `x + c < y + d`, or `<=`, as `c - d` against the distance from `x` to `y`, which comparisons that differ
+    /// only in their constants share. Other comparisons are built as usual.
+    pub fn compare_by_distance(&mut self, predicate: Predicate, x: Expr, y: Expr) -> Expr {
+        let bits = self.bits(x);
+        let [(x_rest, c), (y_rest, d)] = [x, y].map(|side| {
+            // Only a constant that fills clear bits is added with no wrapping.
+            let (rest, constant) = self.split_constant(side);
+            let fills = constant >= 0
+                && constant >> bits.saturating_sub(2) == 0
+                && self.facts(rest).ones & constant as u64 == 0;
+            if fills { (rest, constant) } else { (side, 0) }
+        });
+        let plain = self.compare(predicate, x, y);
+        let is_signed = matches!(predicate, Predicate::Less | Predicate::LessOrEqual);
+        if !is_signed || bits < 2 || [plain, x, y].iter().any(|&expr| self.as_constant(expr).is_some()) {
+            return plain;
+        }
+        let (gap, distance) = (self.constant(bits, c - d), self.binary(SubSaturating, y_rest, x_rest));
+        self.compare(predicate, gap, distance)
+    }
+
     pub fn select(&mut self, condition: Expr, x: Expr, y: Expr) -> Expr {
         match self.as_constant(condition) {
             Some(0) => y,

@@ -59,7 +59,8 @@ proptest! {
                     None => continue,
                 },
                 17..23 => {
-                    let condition = exprs.compare(PREDICATES[choice - 17], x, y);
+                    let compare = if picks[2] < 128 { Exprs::compare } else { Exprs::compare_by_distance };
+                    let condition = compare(&mut exprs, PREDICATES[choice - 17], x, y);
                     (exprs.select(condition, x, z), if PREDICATES[choice - 17].apply(8, a, b) { a } else { c })
                 }
                 23..29 => (exprs.add(x, y), a + b),

@@ -65,7 +65,8 @@ impl Shared {
     /// lowers `cost` most.
     pub fn twisted(mut self, banks: Range<usize>, rows: Range<usize>, cost: impl Fn(&Self) -> u32) -> Self {
         let twists = self.offset.get(banks).unwrap_or_default().to_vec();
-        for row in rows {
+        // A second sweep lets early rows give way to later ones.
+        for row in rows.clone().chain(rows) {
             let plain = self.offset[row];
             let mixes = (0..1 << twists.len()).filter(|mix: &u32| mix.count_ones() <= 2);
             let best = mixes.map(|mix| plain ^ apply(&twists, mix)).min_by_key(|&basis| {

@@ -148,7 +148,11 @@ fn plan_retyping(operand: Value, ty: Type, steps: &mut Vec<(Value, Type, bool)>)
         match op.kind() {
             Kind::LocalLoad | Kind::Splat => {}
             Kind::Constant => _ = value.constant()?.splat_value()?,
-            Kind::ConvertLayout => (route_from(op.operand(0))? != Route::SharedMemory).then_some(())?,
+            Kind::ConvertLayout => {
+                let before = op.operand(0).ty().layout().ok()?.route_to(&*value.ty().layout().ok()?);
+                let routes = (before, route_from(op.operand(0))?);
+                matches!(routes, (_, Route::Rename(_)) | (Route::Shuffle(_), Route::Shuffle(_))).then_some(())?;
+            }
             Kind::Trans => pending.push((op.operand(0), before_transposing(ty, &ops::Trans(op).order())?)),
             kind if (kind.is_elementwise() || kind == Kind::Broadcast) && op.result_count() == 1 => {
                 let (encoding, tensors) = (ty.encoding()?, op.operands().filter(|input| input.ty().is_tensor()));

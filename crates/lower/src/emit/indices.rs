@@ -247,6 +247,7 @@ impl Emitter {
             ShiftLeft => "llvm.shl",
             ShiftRight => "llvm.ashr",
             ShiftRightUnsigned => "llvm.lshr",
+            SubSaturating => "llvm.intr.ssub.sat",
             CeilDiv | Gcd => unreachable!("only extents use {op:?}"),
         };
         self.of_exprs(name, &[x, y], self.context.int_type(self.exprs.bits(x)))

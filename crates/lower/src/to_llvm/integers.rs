@@ -4,7 +4,7 @@ use super::{Lowering, Share, View, register_count};
 use crate::emit::Register;
 use dotile_expr::{BinaryOp, Expr, Exprs, Predicate};
 use dotile_ir::{Attr, Error, Kind, Op, Result, ops};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn is_integer_op(kind: Kind) -> bool {
     use Kind::*;
@@ -62,6 +62,7 @@ impl Lowering<'_> {
         let stride = op.result(0).ty().element().pointee().map_or(1, |pointee| pointee.element_bytes());
         let predicate = op.attr("predicate").and_then(Attr::as_int).unwrap_or(0);
         let never_wraps = bits < 64 && matches!(kind, AddI | SubI | MulI) && has_nsw(op);
+        let by_distance = kind == CmpI && self.shares_distances(&left, &right);
         let mut results = [vec![], vec![]];
         let mut done = FxHashMap::default();
         for (x, y) in left.into_iter().zip(right) {
@@ -84,7 +85,7 @@ impl Lowering<'_> {
                         let sum = self.emit.exprs.add(x, y);
                         [sum, self.emit.exprs.compare(Predicate::LessUnsigned, sum, x)]
                     }
-                    CmpI => [compare(&mut self.emit.exprs, predicate, x, y); 2],
+                    CmpI => [compare(&mut self.emit.exprs, predicate, x, y, by_distance); 2],
                     _ => [arithmetic(&mut self.emit.exprs, kind, x, y, bits); 2],
                 };
                 if pair[0] == pair[1] {
@@ -97,6 +98,22 @@ impl Lowering<'_> {
         }
         op.results().zip(results).for_each(|(result, exprs)| self.define_exprs(result, exprs));
         Ok(())
+    }
+
+    /// Whether comparing would otherwise take an addition for each of many registers, which AMD's saturating
+    /// subtraction saves.
+    fn shares_distances(&mut self, left: &[Expr], right: &[Expr]) -> bool {
+        const SHARERS: usize = 4;
+        let exprs = &mut self.emit.exprs;
+        let scopes = [left[0], right[0]].map(|side| exprs.facts(side).variance.scope);
+        let mut constants_added = |side: &[Expr]| {
+            let distinct: FxHashSet<Expr> = side.iter().copied().collect();
+            distinct.len()
+                >= SHARERS * distinct.iter().map(|&expr| exprs.split_constant(expr).0).collect::<FxHashSet<_>>().len()
+        };
+        // Additions to the steadier side are made outside the loop.
+        let pays = scopes[0] >= scopes[1] && constants_added(left) || scopes[1] >= scopes[0] && constants_added(right);
+        pays && self.emit.info.target.is_amd() && self.emit.exprs.bits(left[0]) == 32
     }
 
     /// An op that promises not to wrap is also done in 64 bits, where its parts can be taken apart in an address.
@@ -214,7 +231,7 @@ fn arithmetic(exprs: &mut Exprs, kind: Kind, x: Expr, y: Expr, bits: u32) -> Exp
 }
 
 /// `arith.cmpi`, whose predicates are eq, ne, then lt, le, gt and ge signed, and those four unsigned.
-fn compare(exprs: &mut Exprs, code: i64, x: Expr, y: Expr) -> Expr {
+fn compare(exprs: &mut Exprs, code: i64, x: Expr, y: Expr, by_distance: bool) -> Expr {
     use Predicate::*;
     let predicate = match code {
         0 => Equal,
@@ -224,7 +241,8 @@ fn compare(exprs: &mut Exprs, code: i64, x: Expr, y: Expr) -> Expr {
         6 | 8 => LessUnsigned,
         _ => LessOrEqualUnsigned,
     };
-    if matches!(code, 4 | 5 | 8 | 9) { exprs.compare(predicate, y, x) } else { exprs.compare(predicate, x, y) }
+    let (x, y) = if matches!(code, 4 | 5 | 8 | 9) { (y, x) } else { (x, y) };
+    if by_distance { exprs.compare_by_distance(predicate, x, y) } else { exprs.compare(predicate, x, y) }
 }
 
 /// The upper half of the full product.

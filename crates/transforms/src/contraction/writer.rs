@@ -219,7 +219,7 @@ fn arithmetic(op: BinaryOp) -> Kind {
         BinaryOp::ShiftLeft => Kind::ShLI,
         BinaryOp::ShiftRight => Kind::ShRSI,
         BinaryOp::ShiftRightUnsigned => Kind::ShRUI,
-        BinaryOp::Gcd => unreachable!("no schedule builds a gcd"),
+        BinaryOp::SubSaturating | BinaryOp::Gcd => unreachable!("no schedule builds {op:?}"),
     }
 }
 
