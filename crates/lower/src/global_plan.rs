@@ -3,6 +3,7 @@
 use crate::analysis::{AccessPlan, Alignment, GlobalAccess};
 use dotile_ir::ops::{CacheModifier, MemoryOrder, MemoryScope, RmwKind};
 use dotile_ir::{Attr, Kind, Op, Result, Value, ops};
+use dotile_target::Target;
 
 /// What an access asks of the caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,6 +123,13 @@ pub(crate) struct Atomic {
 }
 
 impl Atomic {
+    /// Only AMD's float sums take more than one element at a time.
+    pub fn widest_bytes(&self, target: Target) -> u32 {
+        let pointee = self.access.base.unwrap_or(self.access.addresses).ty().element().pointee();
+        let element = pointee.map_or(1, |pointee| pointee.element_bytes());
+        if self.kind == AtomicKind::Update(RmwKind::Fadd) && target.is_amd() { element.max(4) } else { element }
+    }
+
     pub fn new(op: Op) -> Self {
         macro_rules! read {
             ($view:ident as $own:ident: $kind:expr, $expected:expr, $access:expr) => {{

@@ -1,8 +1,9 @@
 //! How the lowering will move an op's data, from the plans that it follows.
 
 use crate::analysis::{Alignment, LdsPlan, WidthLimit};
+use crate::axis_plan::between_warps;
 use crate::exchange::{Exchange, WIDEST_BYTES};
-use crate::global_plan::GlobalOp;
+use crate::global_plan::{Atomic, GlobalOp};
 use crate::shared_plan::{plain_access, transposed_read};
 use crate::to_llvm::{copied_type, direct_plan};
 use dotile_ir::{Kind, Op, Result, Type, ops};
@@ -88,6 +89,18 @@ impl Transfers {
                     Route::Shuffle(_) => vec![Transfer { way: Way::Shuffle, accesses: None }],
                     Route::SharedMemory => self.exchange(op, &from, &to),
                 }
+            }
+            Kind::Reduce | Kind::Scan if op.operand_count() == 1 => {
+                between_warps(op)?.map(|[from, to]| self.exchange(op, &from, &to)).unwrap_or_default()
+            }
+            Kind::AtomicRmw
+            | Kind::AtomicCas
+            | Kind::AtomicLoad
+            | Kind::AtomicStore
+            | Kind::BufferAtomicRmw
+            | Kind::BufferAtomicCas => {
+                let atomic = Atomic::new(op);
+                vec![self.in_memory(Way::GlobalAtomic, &atomic.access, atomic.widest_bytes(self.target))?]
             }
             _ if self.lds.buffer(op).is_some() => vec![Transfer { way: Way::Scratch, accesses: None }],
             _ => vec![],

@@ -4,7 +4,7 @@ use super::{Origin, innermost_loop};
 use dotile_ir::{Builder, CheckedDot, DotPath, Kind, Label, Loc, Op, Result};
 use dotile_target::Target;
 use serde::Serialize;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The dots of one shape that one block has from one place in the source.
 #[derive(Serialize)]
@@ -14,13 +14,15 @@ pub struct Dot {
     pub in_loop: bool,
     /// Of A, B and the result.
     pub types: [&'static str; 3],
+    /// How many dots this stands for, as in an unrolled loop.
+    pub repeats: usize,
     pub batch: u32,
     /// m, n and k of the whole dot, of a tile, and of a piece.
     pub shape: [u32; 3],
     pub tile: [u32; 3],
     pub piece: [u32; 3],
     pub instruction: String,
-    /// For each wave.
+    /// For each wave, over all the repeats.
     pub count: u32,
     /// How long those keep the matrix unit busy.
     pub matrix_cycles: Option<u32>,
@@ -52,7 +54,10 @@ impl Marked {
                 marked.dots.push((dot, vec![]));
                 marked.dots.len() - 1
             });
-            marked.dots[index].1.extend(Label::of(op));
+            match Label::of(op) {
+                Some(label) => marked.dots[index].1.push(label),
+                None => marked.dots[index].0.repeats += 1,
+            }
             let location = op.loc().with_metadata(op.context().i64(index as i64));
             Builder::before(op).set_loc(op, location);
             marked.by_location.insert(location, index);
@@ -71,6 +76,7 @@ impl Marked {
         }
         let finish = |(mut dot, labels): (Dot, Vec<Label>)| {
             dot.matrix_cycles = dot.matrix_cycles.map(|each| each * dot.count);
+            dot.repeats += labels.iter().map(|label| label.dot).collect::<HashSet<_>>().len();
             dot.place_pieces(&labels);
             dot
         };
@@ -86,6 +92,7 @@ impl Dot {
             origin: Origin::of(dot.op.loc()),
             in_loop: innermost_loop(dot.op).is_some(),
             types: [&dot.a, &dot.b, &dot.c].map(|tensor| tensor.scalar.name()),
+            repeats: 0,
             batch: dot.batch,
             shape,
             tile: shape,

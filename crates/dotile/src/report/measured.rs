@@ -1,11 +1,14 @@
 //! What the simulator counts in one launch.
 
+use super::Origin;
 use super::memory::route;
-use crate::compile::failure;
+use crate::compile::{self, Lowered};
 use crate::run::{self, AccessKind, Launch};
 use crate::{Error, Options, compile_to_run};
+use dotile_ir::{Builder, Op, Session};
 use dotile_lower::transfers::Way;
 use serde::Serialize;
+use std::collections::HashMap;
 
 #[derive(Serialize)]
 pub struct Measured {
@@ -17,7 +20,8 @@ pub struct Measured {
 /// Totals over the grid.
 #[derive(Serialize)]
 pub struct Count {
-    pub source: String,
+    #[serde(flatten)]
+    pub origin: Origin,
     pub route: &'static str,
     pub bytes: u32,
     /// How many times a wave made the access.
@@ -27,12 +31,22 @@ pub struct Count {
 }
 
 pub fn simulate(name: &str, text: &str, options: &Options, launch: Launch) -> Result<Measured, Error> {
+    let session = Session::new();
+    let module = compile::optimized(&session, name, text, options)?;
+    let origins = number_origins(module.op());
+    let program = Lowered::new(name, module, options, true)?.program(name)?;
     let mut settings = run::Options::default();
     settings.statistics = true;
-    let outcome = run::simulate(&compile_to_run(name, text, options)?, launch, &settings)
-        .map_err(|error| failure(name, error))?;
+    let outcome = match run::simulate(&program, launch.clone(), &settings) {
+        Ok(outcome) => outcome,
+        // Its message has those numbers for lines.
+        Err(numbered) => {
+            let error = run::simulate(&compile_to_run(name, text, options)?, launch, &settings).err();
+            return Err(Error(format!("error: {}", error.unwrap_or(numbered))));
+        }
+    };
     let accesses = outcome.accesses.iter().map(|access| Count {
-        source: access.location.to_string(),
+        origin: origins.get(access.location.line as usize).cloned().unwrap_or_default(),
         route: match access.kind {
             AccessKind::GlobalRead => route(Way::GlobalRead),
             AccessKind::GlobalWrite => route(Way::GlobalWrite),
@@ -51,4 +65,17 @@ pub fn simulate(name: &str, text: &str, options: &Options, launch: Launch) -> Re
         mismatches: outcome.mismatches.iter().map(ToString::to_string).collect(),
         accesses: accesses.collect(),
     })
+}
+
+/// Gives each op the number of its origin as its line. LLVM's line tables would keep only the outermost call.
+fn number_origins(root: Op) -> Vec<Origin> {
+    let (mut origins, mut lines) = (vec![Origin::default()], HashMap::new());
+    for op in root.walk() {
+        let line = *lines.entry(Origin::of(op.loc())).or_insert_with_key(|origin| {
+            origins.push(origin.clone());
+            origins.len() as u32 - 1
+        });
+        Builder::before(op).set_loc(op, op.context().line_loc("origins", line));
+    }
+    origins
 }

@@ -118,7 +118,7 @@ fn kernel(name: &str, root: Op, options: &Options) -> Result<Op, Error> {
 }
 
 /// Where an op came from.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 struct Origin {
     /// `file:line:column`.
     source: Option<String>,
@@ -134,13 +134,9 @@ impl Origin {
 
 impl std::fmt::Display for Origin {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.source.as_deref().map_or("?", without_directory))?;
+        f.write_str(self.source.as_deref().and_then(|source| source.rsplit('/').next()).unwrap_or("?"))?;
         self.name.iter().try_for_each(|name| write!(f, " {name}"))
     }
-}
-
-fn without_directory(source: &str) -> &str {
-    source.rsplit_once('/').map_or(source, |(_, file)| file)
 }
 
 fn innermost_loop(op: Op) -> Option<Op> {

@@ -1,6 +1,6 @@
 //! The report as headline figures and tables, which the text and the page both show.
 
-use super::{Report, without_directory};
+use super::Report;
 use crate::markup::counted;
 use std::collections::BTreeSet;
 
@@ -91,12 +91,13 @@ fn lds(report: &Report) -> Section {
 fn dots(report: &Report) -> Section {
     let rows = report.dots.iter().map(|dot| {
         let [shape, tile, piece] = [dot.shape, dot.tile, dot.piece].map(|[m, n, k]| format!("{m}x{n}x{k}"));
-        let shape = if dot.batch > 1 { format!("{} of {shape}", dot.batch) } else { shape };
+        let shape = if dot.batch > 1 { format!("{shape}, batch {}", dot.batch) } else { shape };
+        let shape = if dot.repeats > 1 { format!("{shape}, {} times", dot.repeats) } else { shape };
         let [a, b, c] = dot.types;
         let (types, cycles) = (format!("{a} x {b} -> {c}"), or_dash(dot.matrix_cycles));
         row![dot.origin, place(dot.in_loop), types, shape, tile, piece, dot.instruction, dot.count, cycles]
     });
-    let columns = &["source", "in", "types", "MxNxK", "tile", "piece", "instruction", "count", "cycles"];
+    let columns = &["source", "runs", "types", "MxNxK", "tile", "piece", "instruction", "count", "cycles"];
     Section { topic: Topic::Dots, title: "Dots, for each wave".into(), columns, rows: rows.collect(), notes: vec![] }
 }
 
@@ -114,7 +115,7 @@ fn accesses(report: &Report) -> Section {
     Section {
         topic: Topic::Accesses,
         title: "Loads, stores and conversions, for each thread".into(),
-        columns: &["steps", "source", "in", "op", "route", "accesses", "limited by", "bank conflicts"],
+        columns: &["steps", "source", "runs", "op", "route", "accesses", "limited by", "bank conflicts"],
         rows: rows.collect(),
         notes: limits.into_iter().filter_map(|limit| Some(format!("{limit}: {}", explanation(limit)?))).collect(),
     }
@@ -173,8 +174,7 @@ fn measured(report: &Report) -> Section {
     let rows = report.measured.iter().flat_map(|measured| &measured.accesses).map(|count| {
         let [cycles, conflicts] =
             [count.lds_cycles, count.conflict_cycles].map(|n| or_dash((count.lds_cycles > 0).then_some(n)));
-        let row =
-            row![without_directory(&count.source), count.route, count.bytes * 8, count.executions, cycles, conflicts];
+        let row = row![count.origin, count.route, count.bytes * 8, count.executions, cycles, conflicts];
         Row { warning: (count.conflict_cycles > 0).then_some(5), ..row }
     });
     let mismatches = report.measured.iter().flat_map(|measured| &measured.mismatches);
@@ -190,7 +190,7 @@ fn measured(report: &Report) -> Section {
 }
 
 fn place(in_loop: bool) -> &'static str {
-    if in_loop { "loop" } else { "-" }
+    if in_loop { "loop" } else { "once" }
 }
 
 fn or_dash(value: Option<impl ToString>) -> String {

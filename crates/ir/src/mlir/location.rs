@@ -19,6 +19,10 @@ impl std::fmt::Display for SourceLine {
 }
 
 impl Context {
+    pub fn line_loc(self, file: &str, line: u32) -> Loc {
+        Loc(ffi!(sys::mlirLocationFileLineColGet(self.0, string_ref(file), line, 0)))
+    }
+
     pub fn unknown_loc(self) -> Loc {
         Loc(ffi!(sys::mlirLocationUnknownGet(self.0)))
     }

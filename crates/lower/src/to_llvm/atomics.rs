@@ -38,8 +38,8 @@ impl Lowering<'_> {
     fn access_atomically(&mut self, atomic: &Atomic, data: Value) -> Result<Vec<Register>> {
         let (own, target) = (self.type_of(data), self.emit.info.target);
         let (stored, is_sum) = (self.emit.stored_type(own), atomic.kind == AtomicKind::Update(RmwKind::Fadd));
-        let widest = if is_sum && target.is_amd() { own.element_bytes().max(4) } else { own.element_bytes() };
-        let (plan, places) = (atomic.access.plan(self.alignment, widest)?, self.places(&atomic.access)?);
+        let (plan, places) =
+            (atomic.access.plan(self.alignment, atomic.widest_bytes(target))?, self.places(&atomic.access)?);
         let width = plan.groups[0].len();
         let ty = if is_sum { own.vector(width) } else { self.emit.context.int_type(8 * own.element_bytes()) };
         let inputs = atomic.access.value.into_iter().chain(atomic.expected);

@@ -13,7 +13,15 @@ use clap::Parser;
 
 /// Compiles matrix-multiply kernels for GPUs, and runs them on a CPU.
 #[derive(Parser)]
-#[command(name = "dotile", version)]
+#[command(
+    name = "dotile",
+    version,
+    after_help = "Examples:
+  dotile compile kernel.ttgir --emit obj -o kernel.hsaco
+  dotile run kernel.ttgir --launch launch.json
+  dotile report kernel.ttgir
+  dotile layout '#mma' kernel.ttgir"
+)]
 enum Command {
     Compile(compile::Arguments),
     Einsum(einsum::Arguments),
