@@ -16,6 +16,9 @@
 // RUN: sed 's/@kernel/@llvm.kernel/' %t/functions.mlir | not dotile compile - 2>&1 | FileCheck %s --check-prefix=NAME
 // NAME: error: unsupported: 'tt.func' has the name "llvm.kernel", which a symbol cannot have
 
+// RUN: not dotile compile %t/intrinsic.mlir 2>&1 | FileCheck %s --check-prefix=INTRINSIC
+// INTRINSIC: error: unsupported: {{.*}}cvt.f32.fp8
+
 //--- functions.mlir
 #row = #ttg.blocked<{sizePerThread = [1], threadsPerWarp = [64], warpsPerCTA = [1], order = [0]}>
 #shared = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>
@@ -40,5 +43,15 @@ module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "hip:gfx942", "ttg.th
   tt.func @f(%a: tensor<8x8xf32, #ttg.dot_op<{opIdx = 0, parent = #c}>>, %b: tensor<8x8xf32, #ttg.dot_op<{opIdx = 1, parent = #c}>>, %c: !c) -> !c {
     %d = tt.dot %a, %b, %c : tensor<8x8xf32, #ttg.dot_op<{opIdx = 0, parent = #c}>> * tensor<8x8xf32, #ttg.dot_op<{opIdx = 1, parent = #c}>> -> !c
     tt.return %d : !c
+  }
+}
+
+//--- intrinsic.mlir
+module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "hip:gfx90a"} {
+  tt.func public @newer(%out: !tt.ptr<f32>, %x: i32) {
+    %zero = llvm.mlir.constant(0 : i32) : i32
+    %y = llvm.call_intrinsic "llvm.amdgcn.cvt.f32.fp8"(%x, %zero) : (i32, i32) -> f32
+    tt.store %out, %y : !tt.ptr<f32>
+    tt.return
   }
 }

@@ -78,9 +78,7 @@ impl LlvmModule {
                 return Err(Error::Llvm(complaint));
             }
             let options = LLVMCreatePassBuilderOptions();
-            let passes =
-                std::env::var("DOTILE_LLVM_PASSES").map_or(PASSES.into(), |text| std::ffi::CString::new(text).unwrap());
-            let failure = LLVMRunPasses(self.module, passes.as_ptr(), self.machine.0, options);
+            let failure = LLVMRunPasses(self.module, PASSES.as_ptr(), self.machine.0, options);
             LLVMDisposePassBuilderOptions(options);
             if !failure.is_null() {
                 llvm_sys::error::LLVMConsumeError(failure);

@@ -65,12 +65,12 @@ impl Drop for Machine {
 fn initialize() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        let extra = std::env::var("DOTILE_LLVM_OPTIONS").unwrap_or_default();
-        let words = ["dotile"].into_iter().chain(LLVM_OPTIONS.iter().copied()).chain(extra.split_whitespace());
+        let words = ["dotile"].into_iter().chain(LLVM_OPTIONS.iter().copied());
         let words: Vec<CString> = words.map(|word| CString::new(word).unwrap_or_default()).collect();
         let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
         // SAFETY: `Once` keeps other threads from LLVM's registries, and the words outlive the call that reads them.
         unsafe {
+            llvm_sys::error_handling::LLVMInstallFatalErrorHandler(Some(stop));
             LLVMInitializeAMDGPUTargetInfo();
             LLVMInitializeAMDGPUTarget();
             LLVMInitializeAMDGPUTargetMC();
@@ -83,4 +83,12 @@ fn initialize() {
             llvm_sys::support::LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), c"".as_ptr());
         }
     });
+}
+
+/// LLVM cannot return from such an error, which a hand-written intrinsic call can cause, and would abort.
+extern "C" fn stop(reason: *const std::ffi::c_char) {
+    // SAFETY: LLVM passes a string that ends in NUL.
+    let reason = unsafe { std::ffi::CStr::from_ptr(reason) }.to_string_lossy();
+    eprintln!("error: unsupported: LLVM has no code for this kernel on this target: {reason}");
+    std::process::exit(1);
 }

@@ -98,11 +98,11 @@ impl<'a> Ods<'a> {
             let field = snake_case(field);
             let range = match (flexible, counts.iter().position(|&count| count != Count::One)) {
                 (1, Some(place)) => format!("self.0.flexible_group({index}, {place}, {})", counts.len()),
-                (0, _) => format!("{index}..{index} + 1"),
+                (0, _) => format!("({index}..{})", index + 1),
                 _ => format!("self.0.sized_group({index})"),
             };
             let (returned, taken, read, group) = match count {
-                Count::One => ("Value", "Value", format!("self.0.operand(({range}).start)"), format!("&[{field}]")),
+                Count::One => ("Value", "Value", format!("self.0.operand({range}.start)"), format!("&[{field}]")),
                 Count::Optional => {
                     let read = format!("{range}.next().map(|i| self.0.operand(i))");
                     ("Option<Value>", "Option<Value>", read, format!("{field}.as_slice()"))
