@@ -40,7 +40,7 @@ impl Sheet {
         notes.extend(copies(layout));
         let positions = Span::of(register.iter().chain(lane).chain(warp));
         Self::new(title, notes, shape, cell, |element| {
-            let position = positions.solve(element).unwrap_or(0) as u64;
+            let position = positions.solve(element).unwrap_or(0);
             let (first, thread) = (position % (1 << register.len()), (position >> register.len()) as u32);
             let (in_lane, in_warp) = (thread % (1 << lane.len()), thread >> lane.len());
             let label = format!("w{in_warp} l{in_lane} r{}", range(first, first + u64::from(cell[0] * cell[1]) - 1));

@@ -40,7 +40,7 @@ impl Kernel<'_> {
         for at in matrix.memory_order().into_iter().rev() {
             let (dim, axis) = (matrix.dims[at], order.iter().position(|&other| other == at).unwrap_or(0));
             let size = Value::scalar(SIZE_NAMES[dim]);
-            let is_ragged = problem.sizes[dim] % problem.tile[dim] != 0;
+            let is_ragged = !problem.sizes[dim].is_multiple_of(problem.tile[dim]);
             // Rows past the end of an input feed only results that are not stored, so they may wrap round.
             let wraps = dim != K && matrix.dims.contains(&K) && self.dice.one_in(3);
             let mut line = self.coordinates(&data, axis, dim, step, wraps.then_some(&size));

@@ -12,7 +12,7 @@ pub fn random(dice: &mut Dice) -> Vec<Pass> {
     let mut passes = vec![];
     let mut maybe = |one_in, name, choices: &[(&'static str, &[&'static str])]| {
         let options =
-            choices.iter().filter_map(|&(key, values)| dice.one_in(2).then(|| (key, dice.pick(values)))).collect();
+            choices.iter().filter_map(|&(key, values)| dice.one_in(2).then_some((key, dice.pick(values)))).collect();
         passes.extend(dice.one_in(one_in).then_some(Pass { name, options }));
     };
     maybe(4, "canonicalize", &[]);

@@ -193,7 +193,7 @@ impl Emitter {
         let bytes = stored.element_bytes();
         let mut moved = vec![];
         for chunk in registers.chunks((4 / bytes).max(1) as usize) {
-            let mut chunk = self.to_stored(chunk, ty);
+            let mut chunk = self.stored_from(chunk, ty);
             let (count, full) = (chunk.len(), (4 / bytes).max(1) as usize);
             chunk.resize(full, chunk[0]);
             let packed = self.packed(&chunk, stored, self.words(bytes.max(4)));
@@ -217,7 +217,7 @@ impl Emitter {
         }
     }
 
-    pub fn to_stored(&mut self, registers: &[Register], ty: Type) -> Vec<Register> {
+    pub fn stored_from(&mut self, registers: &[Register], ty: Type) -> Vec<Register> {
         let stored = self.stored_type(ty);
         let convert = |&register: &Register| {
             if stored == ty {

@@ -43,7 +43,7 @@ impl Lowering<'_> {
         let width = plan.groups[0].len();
         let ty = if is_sum { own.vector(width) } else { self.emit.context.int_type(8 * own.element_bytes()) };
         let inputs = atomic.access.value.into_iter().chain(atomic.expected);
-        let inputs: Vec<_> = inputs.map(|input| self.emit.to_stored(&self.registers(input), own)).collect();
+        let inputs: Vec<_> = inputs.map(|input| self.emit.stored_from(&self.registers(input), own)).collect();
         let operands = |emit: &mut Emitter, group: &[usize]| -> Vec<Value> {
             let pick = |input: &Vec<Register>| group.iter().map(|&register| input[register]).collect::<Vec<_>>();
             inputs.iter().map(|input| emit.packed(&pick(input), stored, ty)).collect()

@@ -65,7 +65,7 @@ impl Lowering<'_> {
         }
         // Accesses that differ by a small constant share the selection. The constant must keep the zeros aligned.
         let constant = self.emit.exprs.split_constant(address).1;
-        let field = constant & i64::from(Emitter::ZEROS_BYTES - GlobalOp::WIDEST_BYTES) * i64::from(constant > 0);
+        let field = constant.max(0) & i64::from(Emitter::ZEROS_BYTES - GlobalOp::WIDEST_BYTES);
         let rest = self.emit.exprs.add_constant(address, -field);
         let operands = [self.emit.integer(mask), self.emit.address(rest), self.emit.zeros()];
         let pointer = self.emit.arithmetic("llvm.select", &operands);
@@ -109,7 +109,7 @@ impl Lowering<'_> {
             };
             let value = others.as_ref().map_or(value, |others| {
                 let others =
-                    self.emit.to_stored(&group.iter().map(|&register| others[register]).collect::<Vec<_>>(), own);
+                    self.emit.stored_from(&group.iter().map(|&register| others[register]).collect::<Vec<_>>(), own);
                 let operands = [self.emit.integer(mask), value, self.emit.packed(&others, stored, carrier)];
                 self.emit.arithmetic("llvm.select", &operands)
             });
@@ -128,7 +128,7 @@ impl Lowering<'_> {
         let value = access.value.unwrap_or(access.addresses);
         let (plan, places) = (access.plan(self.alignment, GlobalOp::WIDEST_BYTES)?, self.places(&access)?);
         let (own, is_first) = (self.type_of(value), self.holds_first_copy(value)?);
-        let (stored, registers) = (self.emit.stored_type(own), self.emit.to_stored(&self.registers(value), own));
+        let (stored, registers) = (self.emit.stored_type(own), self.emit.stored_from(&self.registers(value), own));
         let pick = |group: &[usize]| group.iter().map(|&register| registers[register]).collect::<Vec<_>>();
         // Neighbouring accesses under one mask share a branch.
         for run in plan.groups.chunk_by(|a, b| places.masks[a[0]] == places.masks[b[0]]) {

@@ -173,7 +173,7 @@ impl Lowering<'_> {
         ty: Type,
     ) -> (Value, Value) {
         let (stored, address) = (self.emit.stored_type(ty), self.address_at(addresses, offset));
-        let picked = self.emit.to_stored(&group.iter().map(|&register| registers[register]).collect::<Vec<_>>(), ty);
+        let picked = self.emit.stored_from(&group.iter().map(|&register| registers[register]).collect::<Vec<_>>(), ty);
         (self.emit.address(address), self.emit.packed(&picked, stored, self.emit.carrier(stored, group.len())))
     }
 

@@ -97,10 +97,10 @@ impl Lowering<'_> {
 
     /// `condition(row) ? x : y`.
     fn select_rows(&mut self, condition: impl Fn(usize) -> Expr, x: &Table, y: &Table) -> Table {
-        let column = |((x, ty), (y, _)): (&(Vec<Register>, Type), &(Vec<Register>, Type))| {
+        let columns = zip(&x.0, &y.0).map(|((x, ty), (y, _))| {
             ((0..x.len()).map(|row| self.emit.select(condition(row), x[row], y[row], *ty)).collect(), *ty)
-        };
-        Table(zip(&x.0, &y.0).map(column).collect())
+        });
+        Table(columns.collect())
     }
 
     /// Converts the layout of a table in the op's scratch space, with one barrier. Only threads that `write` do so.
