@@ -84,7 +84,8 @@ def kernel(target, types, shapes, options):
     formats = ["e5m2" if "E5M2" in types[name] else "e4m3" for name in "ab"]
     dot = "tt.dot %a_value, %b_value, {}" + (", inputPrecision = tf32" if "tf32" in options else "")
     if "scaled" in options:
-        dot = f"tt.dot_scaled %a_value, %b_value, {{}} lhs = {formats[0]} rhs = {formats[1]} {{{{fastMath = false}}}}"
+        dot = f"tt.dot_scaled %a_value, %b_value, {{}} lhs = {formats[0]} rhs = {formats[1]}"
+        dot += " {{fastMath = false}}"
     if "loop" in options:
         body += [
             *(f"%{name} = arith.constant {value} : i32" for name, value in [("zero", 0), ("one", 1)]),

@@ -29,7 +29,8 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
     if let Some(slices) = slices.filter(|slices| !slices.is_power_of_two()) {
         return Err(Error::invalid(format!("option slices={slices} must be a power of two")));
     }
-    for function in root.all(Kind::Func) {
+    // Warps that are a barrier apart cannot exchange values, as a new layout may need them to.
+    for function in root.all(Kind::Func).into_iter().filter(|function| function.all(Kind::CondBarrier).is_empty()) {
         // Dots alike get one plan, so that a pipelined loop and its epilogue agree on the tiles they pass on.
         let mut groups: Vec<(Problem, Vec<Op>)> = vec![];
         let alignment = LazyCell::new(|| Alignment::analyze(function));
