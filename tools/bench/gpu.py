@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -18,7 +19,7 @@ WORKLOADS = {
 # The sizes that the second kernel learns only at the launch. It knows that they are multiples of 4.
 DYNAMIC = {"square": "mnk", "ragged": "mnk", "skinny": "nk", "batched-small": "g"}
 MEMORY_BOUND = ("skinny", "batched-small")
-ROUNDS = 5
+ROUNDS = 8
 
 
 def prepare(folder: Path) -> None:
@@ -50,9 +51,12 @@ def measure(folder: Path, name: str) -> list[object]:
     tiled = [partial(gpu_peer.multiply, a, b, out, tile) for tile in gpu_peer.TILES[name]]
     launches = [partial(gpu_kernels.load(folder / name / form), a, b, out) for form in ("static", "dynamic")]
     launches += [partial(torch.bmm, a, b, out=out), min(tiled, key=milliseconds)]
-    # Taking turns spreads the drift of the clocks over all of them.
-    rounds = [[milliseconds(launch) for launch in launches] for _ in range(ROUNDS)]
-    static, dynamic, *peers = times = [median(column) for column in zip(*rounds, strict=True)]
+    # Taking turns, with another one first in each round, spreads the drift of the clocks over all of them.
+    samples: list[list[float]] = [[] for _ in launches]
+    for first, turn in product(range(ROUNDS), range(len(launches))):
+        index = (first + turn) % len(launches)
+        samples[index].append(milliseconds(launches[index]))
+    static, dynamic, *peers = times = list(map(median, samples))
     if name in MEMORY_BOUND:
         unit, work, digits = "TB/s", 4e-9 * batch * (m * k + k * n + m * n), 2
     else:

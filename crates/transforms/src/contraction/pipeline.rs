@@ -5,6 +5,7 @@ use super::options::Staging;
 use super::problem::Tensor;
 use super::writer::Writer;
 use crate::order::ORDERED;
+use crate::small_dots::buffer::FIXED_LAYOUT;
 use dotile_expr::{BinaryOp, Expr, Exprs, Predicate};
 use dotile_ir::{MemDescType, Role, Type, Value, ops};
 
@@ -20,6 +21,9 @@ pub fn multiply(writer: &mut Writer, workgroup: &Workgroup, zero: Value) -> Valu
         let buffer = plan.layouts.operands[tensor as usize].buffer.as_ref()?;
         let shape: Vec<i64> = ring.into_iter().chain(plan.tiling.shape(tensor)).collect();
         let mut spec = ops::LocalAlloc::spec(None);
+        if buffer.is_given {
+            spec = spec.attr(FIXED_LAYOUT, writer.context().unit());
+        }
         if ring.is_some() {
             spec = spec.attr("alignment", writer.context().i32(BANK_ROW_BYTES));
         }

@@ -21,6 +21,7 @@ pub struct Buffer {
     pub encoding: Encoding,
     /// The fewest k that one read can take without getting narrower or cutting a swizzle.
     pub depth: u32,
+    pub is_given: bool,
 }
 
 /// The cheapest of the `loads`, with the cheapest buffer for it or the `given` one.
@@ -41,7 +42,7 @@ pub fn cheapest(traffic: &Traffic, loads: Vec<Encoding>, given: Option<&Encoding
     }
     let (_, load, encoding) = best.expect("there are candidates");
     let depth = traffic.depth(&encoding.shared(shape)?);
-    Ok((load, Buffer { encoding, depth }))
+    Ok((load, Buffer { encoding, depth, is_given: given.is_some() }))
 }
 
 impl Traffic {

@@ -143,7 +143,7 @@ impl Tiling {
         let warps = if problem.target.is_amd() { 4 } else { 2 };
         let mut tiling = Self::plain(problem, path, [m, n], warps);
         let wave = problem.target.wave_size();
-        let threads_each = if path == Path::Mfma { wave } else { (m * n / 8).clamp(1, wave) };
+        let threads_each = if path == Path::Mfma { wave } else { (m * n / 16).clamp(1, wave) };
         tiling.batch = clipped(problem, Role::Batch, warps * wave / threads_each);
         while tiling.batch * (m + n) * tiling.k * problem.contraction.input.bytes().max(4) > 32 << 10
             && tiling.batch > 4
@@ -178,7 +178,7 @@ impl Tiling {
         let plain = Self::plain(problem, Path::Fma, sides, threads / wave);
         if plain.staging == Staging::Async && problem.order(large)[0] == long {
             // Copies in flight take no registers, so there can be more of them, and shorter.
-            return Self { k: slices * depth.min(4), slices, stages: 4, ..plain };
+            return Self { k: slices * depth.min(4), slices, stages: 6, ..plain };
         }
         Self { k: slices * depth, slices, staging: Staging::Direct, stages: 2, ..plain }
     }

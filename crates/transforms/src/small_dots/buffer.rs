@@ -16,11 +16,13 @@ pub struct Buffer {
     deallocs: Vec<Op>,
 }
 
+/// Marks an allocation whose layout the user chose, and that no pass may change.
+pub const FIXED_LAYOUT: &str = "dotile.fixed_layout";
 /// The most stages in a ring whose indices are followed.
 const MAX_STAGES: usize = 16;
 
 impl Buffer {
-    /// The buffer behind `view`, unless it escapes, is cut up, or shares a variable with another.
+    /// The buffer behind `view`, unless it is fixed, escapes, is cut up, or shares a variable with another.
     pub fn behind(view: Value) -> Option<Self> {
         Self::behind_part(view).filter(|buffer| buffer.parts.is_empty())
     }
@@ -56,7 +58,7 @@ impl Buffer {
             }
         }
         let [alloc] = allocs[..] else { return None };
-        Some(Self { alloc, views, parts, loads, writes, deallocs })
+        alloc.0.attr(FIXED_LAYOUT).is_none().then_some(Self { alloc, views, parts, loads, writes, deallocs })
     }
 
     pub fn set_encoding(&self, encoding: &dotile_layout::Encoding) {
