@@ -2,45 +2,84 @@
 
 use super::addresses::{Access, Workgroup};
 use super::problem::{Tensor, VECTOR_BYTES};
-use super::writer::Writer;
+use super::writer::{Writer, comparison};
 use super::{Plan, pipeline};
 use dotile_expr::{Exprs, Predicate};
 use dotile_ir::ops::{self, MemoryOrder, MemoryScope, RmwKind};
-use dotile_ir::{Attr, Builder, Kind, ModuleInfo, Op, OpSpec, Type, Value};
+use dotile_ir::{Attr, Block, Builder, Kind, ModuleInfo, Op, OpSpec, Type, Value};
 use dotile_layout::Encoding;
 
-/// Puts the kernel in place of `function`, which holds the contraction. `exprs` has the schedule's extents.
-pub fn replace(plan: &Plan, exprs: Exprs, module: Op, function: Op) {
-    let mut writer = Writer::new(Builder::before(function), exprs);
-    let (context, target) = (writer.context(), plan.problem.target);
+/// Puts the kernel in place of `function`, which holds the contraction. With an `aligned` plan, the kernel has a body
+/// for each, and takes that one if its sizes allow.
+pub fn replace(module: Op, function: Op, (plan, exprs): (Plan, Exprs), aligned: Option<(Plan, Exprs)>) {
+    let builder = &mut Builder::before(function);
+    builder.loc = plan.problem.contraction.op.loc();
+    describe_module(builder, module, &plan);
+    let block = open(builder, &plan, &ops::Func(function).sym_name());
+    let mut end = builder.create(ops::Return::spec(&[]));
+    let arguments: Vec<Value> = block.arguments().collect();
+    if let Some((aligned, exprs)) = aligned {
+        let (is_aligned, rounded) = round_sizes(builder.set_before(end), &plan, &aligned, &arguments);
+        let choice = builder.create(OpSpec::new(Kind::If).operands(&[is_aligned]).regions(2));
+        let [wide, narrow] = [0, 1].map(|region| {
+            let block = builder.add_block(choice.region(region), &[]);
+            builder.set_end(block).create(OpSpec::new(Kind::Yield))
+        });
+        write_body(&aligned, exprs, &rounded, wide);
+        end = narrow;
+    }
+    write_body(&plan, exprs, &arguments, end);
+    builder.erase(function);
+    builder.erase_dead(block.parent());
+}
+
+/// Whether the sizes suit the `aligned` plan, and the arguments in a form that shows the lowering that they do.
+fn round_sizes(builder: &mut Builder, plan: &Plan, aligned: &Plan, arguments: &[Value]) -> (Value, Vec<Value>) {
+    let (mut rounded, mut conditions, context) = (arguments.to_vec(), vec![], builder.context());
+    for (&(axis, _), size) in plan.schedule.sizes.iter().zip(&mut rounded[3..]) {
+        let multiple = aligned.problem.multiples[axis];
+        if multiple > plan.problem.multiples[axis] {
+            let mask = builder.constant(size.ty(), context.i64(-i64::from(multiple)));
+            let lower = builder.value(OpSpec::new(Kind::AndI).operands(&[*size, mask]).result(size.ty()));
+            let equal = comparison(context, Predicate::Equal).operands(&[*size, lower]);
+            conditions.push(builder.value(equal.result(context.int_type(1))));
+            *size = lower;
+        }
+    }
+    let both = |x: Value, y| builder.value(OpSpec::new(Kind::AndI).operands(&[x, y]).result(x.ty()));
+    (conditions.into_iter().reduce(both).expect("the plans differ in some size"), rounded)
+}
+
+fn write_body(plan: &Plan, exprs: Exprs, arguments: &[Value], before: Op) {
+    let writer = &mut Writer::new(Builder::before(before), exprs);
+    plan.schedule.sizes.iter().zip(&arguments[3..]).for_each(|(&(_, size), &value)| writer.bind(size, value));
+    let workgroup = Workgroup::new(plan, writer, [0, 1, 2].map(|index| arguments[index]));
+    let output = writer.context().scalar_type(plan.problem.contraction.output);
+    let zero = writer.number(output.tensor(&plan.tiling.shape(Tensor::Out), &plan.layouts.accumulator), 0);
+    let sum = pipeline::multiply(writer, &workgroup, zero);
+    store(writer, &workgroup, sum);
+}
+
+fn describe_module(builder: &mut Builder, module: Op, plan: &Plan) {
+    let (context, target) = (builder.context(), plan.problem.target);
     for (name, value) in [
         (ModuleInfo::TARGET, context.string(&target.triton_name())),
         (ModuleInfo::NUM_WARPS, context.i32(plan.tiling.warps.into())),
         (ModuleInfo::NUM_CTAS, context.i32(1)),
         (ModuleInfo::THREADS_PER_WARP, context.i32(target.wave_size().into())),
     ] {
-        writer.builder.set_attr(module, name, value);
+        builder.set_attr(module, name, value);
     }
     if !target.is_amd() && plan.tiling.results_per_thread(target) > 64 {
         // Without a budget, ptxas saves registers that no other workgroup could use, and orders instructions worse.
         let registers = target.registers_per_thread(plan.tiling.warps * target.wave_size());
-        writer.builder.set_attr(module, "ttg.maxnreg", context.i32(registers.into()));
+        builder.set_attr(module, "ttg.maxnreg", context.i32(registers.into()));
     }
-    writer.builder.loc = plan.problem.contraction.op.loc();
-    let pointers = open(&mut writer, plan, &ops::Func(function).sym_name());
-    let workgroup = Workgroup::new(plan, &mut writer, pointers);
-    let output = context.scalar_type(plan.problem.contraction.output);
-    let zero = writer.number(output.tensor(&plan.tiling.shape(Tensor::Out), &plan.layouts.accumulator), 0);
-    let sum = pipeline::multiply(&mut writer, &workgroup, zero);
-    store(&mut writer, &workgroup, sum);
-    let kernel = writer.builder.create(ops::Return::spec(&[])).parent().expect("the return is in the kernel");
-    writer.builder.erase(function);
-    writer.builder.erase_dead(kernel);
 }
 
-/// Starts the function, and returns its three pointers.
-fn open(writer: &mut Writer, plan: &Plan, name: &str) -> [Value; 3] {
-    let (context, loc) = (writer.context(), writer.builder.loc);
+/// Starts the function, and returns its block.
+fn open(builder: &mut Builder, plan: &Plan, name: &str) -> Block {
+    let (context, loc) = (builder.context(), builder.loc);
     let pointer = |tensor| context.scalar_type(plan.problem.element(tensor)).pointer();
     let pointers = [("a", Tensor::A), ("b", Tensor::B), ("out", Tensor::Out)];
     let mut arguments = pointers.map(|(name, tensor)| (name, pointer(tensor), VECTOR_BYTES)).to_vec();
@@ -56,16 +95,15 @@ fn open(writer: &mut Writer, plan: &Plan, name: &str) -> [Value; 3] {
         .attr("sym_visibility", context.string("public"))
         .attr("function_type", Attr::of_type(context.function_type(&types, &[])))
         .attr("arg_attrs", context.array(&arguments.iter().map(hint).collect::<Vec<_>>()));
-    let kernel = writer.builder.create(spec.regions(1));
-    let block = writer.builder.add_block(kernel.region(0), &[]);
+    let kernel = builder.create(spec.regions(1));
+    let block = builder.add_block(kernel.region(0), &[]);
     for (name, ty, _) in arguments {
-        writer.builder.loc = loc.named(name);
-        writer.builder.add_argument(block, ty);
+        builder.loc = loc.named(name);
+        builder.add_argument(block, ty);
     }
-    writer.builder.loc = loc;
-    writer.builder.set_end(block);
-    plan.schedule.sizes.iter().zip(block.arguments().skip(3)).for_each(|(&(_, size), value)| writer.bind(size, value));
-    [0, 1, 2].map(|index| block.argument(index))
+    builder.loc = loc;
+    builder.set_end(block);
+    block
 }
 
 fn store(writer: &mut Writer, workgroup: &Workgroup, mut sum: Value) {

@@ -16,6 +16,7 @@ mod signature;
 mod tiling;
 mod writer;
 
+use dotile_expr::Exprs;
 use dotile_ir::{Contraction, Error, Kind, ModuleInfo, Op, PassInfo, PassOptions, Result, ops};
 use dotile_target::Target;
 pub use signature::{Extent, Signature};
@@ -41,6 +42,15 @@ struct Plan {
     layouts: layouts::Layouts,
 }
 
+impl Plan {
+    /// The plan, and the table that holds its extents.
+    fn new(problem: problem::Problem, tiling: tiling::Tiling, overrides: &options::Overrides) -> Result<(Self, Exprs)> {
+        let layouts = layouts::Layouts::choose(&problem, &tiling, overrides)?;
+        let (schedule, exprs) = schedule::Schedule::new(&problem, &tiling)?;
+        Ok((Self { problem, tiling, schedule, layouts }, exprs))
+    }
+}
+
 /// Replaces the module's contraction, if it has one, by a kernel.
 pub fn schedule(root: Op, options: &PassOptions) -> Result<Option<Scheduled>> {
     let Some(mma) = root.walk().into_iter().find_map(ops::Mma::of) else { return Ok(None) };
@@ -57,11 +67,10 @@ fn replace(root: Op, mma: ops::Mma, options: &PassOptions) -> Result<Scheduled> 
     let problem = problem::Problem::new(Contraction::new(mma)?, target(root, options)?, &overrides)?;
     let tiling = tiling::Tiling::choose(&problem, &overrides)?;
     let signature = Signature::new(&problem, &tiling)?;
-    let layouts = layouts::Layouts::choose(&problem, &tiling, &overrides)?;
-    let mut schedule = schedule::Schedule::new(&problem, &tiling)?;
-    let description = format!("choices: {tiling}\n{}", schedule.domain.describe(&schedule.exprs));
-    let exprs = std::mem::take(&mut schedule.exprs);
-    kernel::replace(&Plan { problem, tiling, schedule, layouts }, exprs, root, function);
+    let aligned = problem.aligned().map(|problem| Plan::new(problem, tiling, &overrides)).transpose()?;
+    let (plan, exprs) = Plan::new(problem, tiling, &overrides)?;
+    let description = format!("choices: {tiling}\n{}", plan.schedule.domain.describe(&exprs));
+    kernel::replace(root, function, (plan, exprs), aligned);
     Ok(Scheduled { signature, description })
 }
 

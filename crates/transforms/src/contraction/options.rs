@@ -7,7 +7,7 @@ pub static OPTIONS: &[PassOption] = &[
     PassOption::TARGET,
     PassOption {
         name: "multiple-of",
-        help: "powers of two that divide dynamic sizes, as in k=8,n=4; allows wide loads",
+        help: "powers of two that divide dynamic sizes, as in k=8,n=4; saves checking for them at run time",
     },
     PassOption { name: "dot", help: "the instructions: mfma or fma" },
     PassOption { name: "tile", help: "MxNxK: what a workgroup multiplies in one step, in powers of two" },

@@ -38,6 +38,7 @@ pub struct Group {
     pub tiled: Vec<usize>,
 }
 
+#[derive(Clone)]
 pub struct Problem {
     pub contraction: Contraction,
     pub target: Target,
@@ -111,6 +112,18 @@ impl Problem {
         let run = stored.iter().rev().zip(tiled.iter().rev()).take_while(|(stored, tiled)| stored == tiled);
         let widest = VECTOR_BYTES / self.element(tensor).bytes();
         run.fold(1, |width, (&axis, _)| (width * self.multiples[axis]).min(widest))
+    }
+
+    /// The same problem for those dynamic sizes that would let the operands be loaded wider, if there are any.
+    pub fn aligned(&self) -> Option<Self> {
+        let mut aligned = self.clone();
+        for tensor in Tensor::OPERANDS {
+            let last = self.stored(tensor).pop().filter(|&axis| self.contraction.axes[axis].extent.is_none());
+            if let Some(axis) = last.filter(|&axis| self.multiples[axis] == 1) {
+                aligned.multiples[axis] = VECTOR_BYTES / self.element(tensor).bytes();
+            }
+        }
+        Tensor::OPERANDS.iter().any(|&tensor| aligned.vector(tensor) > self.vector(tensor)).then_some(aligned)
     }
 
     fn group_axes(&self, role: Role) -> Group {

@@ -18,7 +18,6 @@ pub struct Tiled {
 }
 
 pub struct Schedule {
-    pub exprs: Exprs,
     pub domain: Domain,
     /// Each dynamic axis of the contraction, with the symbol for its extent.
     pub sizes: Vec<(usize, Expr)>,
@@ -31,7 +30,7 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub fn new(problem: &Problem, tiling: &Tiling) -> Result<Self> {
+    pub fn new(problem: &Problem, tiling: &Tiling) -> Result<(Self, Exprs)> {
         let (mut exprs, mut domain) = (Exprs::default(), Domain::default());
         let axes = &problem.contraction.axes;
         let extents: Vec<Vec<Expr>> = (0..axes.len()).map(|axis| operand_extents(problem, &mut exprs, axis)).collect();
@@ -79,7 +78,7 @@ impl Schedule {
         let domain = domain.replay(&mut exprs, |exprs, extent| equal.apply(exprs, extent));
         let dynamic = (0..axes.len()).filter(|&axis| axes[axis].extent.is_none());
         let sizes = dynamic.map(|axis| (axis, domain.extent(roots[axis]))).collect();
-        Ok(Self { exprs, domain, sizes, split, slice, roots, tiled })
+        Ok((Self { domain, sizes, split, slice, roots, tiled }, exprs))
     }
 
     pub fn role(&self, role: Role) -> Tiled {

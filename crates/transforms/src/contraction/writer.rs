@@ -121,10 +121,7 @@ impl Writer {
             Node::Sum(sum) if sum.terms.is_empty() => self.number(ty, sum.constant),
             Node::Sum(_) => self.sum(expr, frame),
             Node::Binary(op, x, y) => self.elementwise(OpSpec::new(arithmetic(op)), &[x, y], ty, frame),
-            Node::Compare(predicate, x, y) => {
-                let spec = OpSpec::new(Kind::CmpI).attr("predicate", context.i64(predicate_code(predicate)));
-                self.elementwise(spec, &[x, y], ty, frame)
-            }
+            Node::Compare(predicate, x, y) => self.elementwise(comparison(context, predicate), &[x, y], ty, frame),
             Node::Select(condition, x, y) => self.elementwise(OpSpec::new(Kind::Select), &[condition, x, y], ty, frame),
             Node::ZeroExtend(x) if !self.exprs.facts(x).is_non_negative() => {
                 self.elementwise(OpSpec::new(Kind::ExtUI), &[x], ty, frame)
@@ -223,14 +220,15 @@ fn arithmetic(op: BinaryOp) -> Kind {
     }
 }
 
-/// The number of `arith.cmpi`'s predicate.
-fn predicate_code(predicate: Predicate) -> i64 {
-    match predicate {
+/// An `arith.cmpi`, which lacks its operands and its result type.
+pub fn comparison(context: Context, predicate: Predicate) -> OpSpec {
+    let code = match predicate {
         Predicate::Equal => 0,
         Predicate::NotEqual => 1,
         Predicate::Less => 2,
         Predicate::LessOrEqual => 3,
         Predicate::LessUnsigned => 6,
         Predicate::LessOrEqualUnsigned => 7,
-    }
+    };
+    OpSpec::new(Kind::CmpI).attr("predicate", context.i64(code))
 }
