@@ -240,30 +240,32 @@ impl Chooser<'_> {
         let (extents, order, wave) = (self.extents(tensor), self.order(tensor), self.problem.target.wave_size());
         let each = (extents.iter().product::<u32>() / (wave * self.tiling.warps)).max(1);
         let vector = self.vector(tensor).min(extents[order[0]]).min(each);
-        let transposes = self.tiling.staging == Staging::Registers;
-        let mut runs = vec![[vector, 1]];
-        let rows = |vector: u32| (each / vector).min(extents[order[1]]).min(8);
-        runs.extend([vector, vector / 2].into_iter().filter(|&v| transposes && v > 0).map(|v| [v, rows(v)]));
-        runs.dedup();
-        let layout = |run: [u32; 2]| {
+        // A thread's run along the two fastest dimensions, and the most lanes along the fastest. Eight lanes use up a
+        // sector of the cache, and more collide in LDS when they transpose.
+        let mut choices = vec![([vector, 1], if self.transposes(tensor) { 8 } else { u32::MAX })];
+        if self.tiling.staging == Staging::Registers {
+            let rows = (each / vector).min(extents[order[1]]).min(8);
+            choices.extend([u32::MAX, 8, 4].map(|lanes| ([vector, rows], lanes)));
+        }
+        choices.dedup();
+        let layout = |(run, most_lanes): ([u32; 2], u32)| {
             let mut sizes = vec![1; order.len()];
             [sizes[order[0]], sizes[order[1]]] = run;
             let mut left: Vec<u32> = extents.iter().zip(&sizes).map(|(extent, size)| extent / size).collect();
-            if self.transposes(tensor) {
-                // Eight lanes use up a sector of the cache, and more would collide in LDS.
-                left[order[0]] = left[order[0]].min(8);
-            }
-            let mut spread = |mut count: u32| {
+            let mut spread = |mut count: u32, most_along_fastest: u32| {
                 let mut taken = vec![1; order.len()];
                 for &dim in &order {
-                    taken[dim] = if Some(&dim) == order.last() { count } else { count.min(left[dim]) };
+                    let room = if dim == order[0] { left[dim].min(most_along_fastest) } else { left[dim] };
+                    taken[dim] = if Some(&dim) == order.last() { count } else { count.min(room) };
                     (count, left[dim]) = (count / taken[dim], (left[dim] / taken[dim]).max(1));
                 }
                 taken
             };
-            let (threads_per_warp, warps_per_cta) = (spread(wave), spread(self.tiling.warps));
+            let threads_per_warp = spread(wave, most_lanes);
+            // Transposing warps take other rows, so that one address serves a thread's whole row.
+            let warps_per_cta = spread(self.tiling.warps, if self.transposes(tensor) { 1 } else { u32::MAX });
             Blocked { size_per_thread: sizes, threads_per_warp, warps_per_cta, order: order.clone() }
         };
-        runs.into_iter().map(layout).collect()
+        choices.into_iter().map(layout).collect()
     }
 }

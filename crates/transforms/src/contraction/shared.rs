@@ -32,9 +32,8 @@ pub fn cheapest(traffic: &Traffic, loads: Vec<Encoding>, given: Option<&Encoding
         let written = load.distributed(shape)?;
         for candidate in given.map_or_else(|| traffic.candidates(&written), |given| Ok(vec![given.clone()]))? {
             let shared = candidate.shared(shape)?;
-            // Later loads are narrower or more scattered, so they must gain something.
-            let cycles = traffic.cycles(&shared, &written, LdsOp::Write) + place as u32;
-            let cost = (cycles + traffic.cycles(&shared, &traffic.read, LdsOp::Read), shared.size(1));
+            // Later loads are more scattered, so they must gain something.
+            let cost = (traffic.cycles(&shared, &written) + place as u32, shared.size(1));
             if best.as_ref().is_none_or(|(least, ..)| cost < *least) {
                 best = Some((cost, load.clone(), candidate));
             }
@@ -59,23 +58,21 @@ impl Traffic {
         }
         let mut found = vec![];
         for order in orders {
-            let swizzle = |vec, per_phase, max_phase| Swizzled { vec, per_phase, max_phase, order: order.clone() };
-            let plain = Encoding::Swizzled(swizzle(1, 1, 1));
+            let plain = Encoding::Swizzled(Swizzled { vec: 1, per_phase: 1, max_phase: 1, order: order.clone() });
             let unswizzled = plain.shared(shape)?;
             let width = |tensor| unswizzled.access(tensor, self.widest(), 0).width() as u32;
             let vec = width(&self.read).max(width(written));
             found.push(plain);
-            let (row, rows) = (shape.extents()[order[0]], shape.extents()[order[1]]);
-            let powers = |from: u32, to: u32| (from.ilog2()..=to.max(1).ilog2()).map(|bits| 1 << bits);
             if self.target.is_amd() {
-                for (per_phase, max_phase) in powers(1, 16).flat_map(|p| powers(2, row / vec).map(move |m| (p, m))) {
-                    let fields = swizzle(vec, per_phase, max_phase);
-                    found.extend((per_phase * max_phase <= rows).then(|| Encoding::Swizzled(fields.clone())));
-                    found.extend((per_phase * max_phase < rows).then_some(Encoding::Rotating(fields)));
-                }
+                let bank_bits = (self.target.lds_banks() * 4 / self.element.bytes()).ilog2() as usize;
+                let (banks, rows) = (vec.ilog2() as usize..bank_bits, bank_bits..unswizzled.offset.len());
+                let twisted = unswizzled.twisted(banks, rows, |shared| self.cycles(shared, written));
+                let offset = twisted.offset.iter().map(|&basis| shape.coordinates(basis)).collect();
+                found.extend((shape.bits() > 0).then_some(Encoding::SharedLinear { offset, alignment: VECTOR_BYTES }));
             } else {
                 // Unlike a swizzle, padding leaves one address and constant offsets, which saves registers.
-                for interval in powers(row.max(4 * vec), (shape.elements() / 2).min(512)) {
+                let powers = |from: u32, to: u32| (from.ilog2()..=to.max(1).ilog2()).map(|bits| 1 << bits);
+                for interval in powers(shape.extents()[order[0]].max(4 * vec), (shape.elements() / 2).min(512)) {
                     for padding in powers(vec, (interval / 4).min(4 * vec)) {
                         let padded = Padded::in_order(vec![Padding { interval, padding }], &order, shape)?;
                         found.push(Encoding::Padded(padded));
@@ -86,15 +83,25 @@ impl Traffic {
         Ok(found)
     }
 
-    /// What one warp spends: each access takes a cycle to issue, and one for each pass over the banks.
-    fn cycles(&self, shared: &Shared, tensor: &Distributed, op: LdsOp) -> u32 {
+    /// What one warp spends on a step.
+    fn cycles(&self, shared: &Shared, written: &Distributed) -> u32 {
+        self.access_cycles(shared, written, LdsOp::Write) + self.access_cycles(shared, &self.read, LdsOp::Read)
+    }
+
+    /// Each access takes a cycle to issue, and one for each pass over the banks.
+    fn access_cycles(&self, shared: &Shared, tensor: &Distributed, op: LdsOp) -> u32 {
         let widest = self.copy_width.filter(|_| op == LdsOp::Write).unwrap_or(self.widest());
         let access = shared.access(tensor, widest, 0);
         let (width, bytes) = (access.width() as u32, self.element.bytes());
         let address = |lane| shared.padded((apply(&access.thread, lane) & !(width - 1)).into()) * u64::from(bytes);
-        let groups = (self.target.wave_size() >> self.target.lds_lane_group(op, width * bytes).len()).max(1);
+        let group = self.target.lds_lane_group(op, width * bytes);
+        let ways = if shared.padding.is_empty() {
+            access.conflict_ways(bytes, &group, self.target.lds_banks())
+        } else {
+            self.target.lds_conflict_ways(op, width * bytes, address)
+        };
         let accesses = (1 << access.register.iter().filter(|&&offset| offset != 0).count()) / width;
-        accesses * (1 + groups * self.target.lds_conflict_ways(op, width * bytes, address))
+        accesses * (1 + ways * (self.target.wave_size() >> group.len()).max(1))
     }
 
     fn depth(&self, shared: &Shared) -> u32 {
