@@ -4,7 +4,7 @@ use crate::order::{self, Orderer};
 use crate::refine::{self, Choices, Glue};
 use crate::timing::{HIT_LATENCY, LDS_LATENCY, MISS_LATENCY};
 use dotile_ir::{
-    Block, CheckedDot, DotPath, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result,
+    Block, CheckedDot, DotPath, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result, ops,
 };
 use rustc_hash::FxHashSet;
 
@@ -29,8 +29,12 @@ fn blocks(function: Op) -> impl Iterator<Item = Block> {
     function.walk().into_iter().flat_map(Op::regions).flat_map(Region::blocks)
 }
 
-fn is_loop_body(block: Block) -> bool {
-    matches!(block.parent().kind(), Kind::For | Kind::While)
+/// Whether it is a loop body whose order has freedom. With several trips through LDS from dot to dot, it is one chain.
+fn is_hot(block: Block) -> bool {
+    let later = block.ops().skip_while(|&op| !CheckedDot::is_dot(op));
+    let stored = later.filter_map(|op| ops::LocalAlloc::of(op)?.src()?.defining_op());
+    let trips = stored.filter(|op| op.kind().is_elementwise());
+    matches!(block.parent().kind(), Kind::For | Kind::While) && trips.count() <= 1
 }
 
 fn refine_function(function: Op, module: ModuleInfo) {
@@ -38,7 +42,7 @@ fn refine_function(function: Op, module: ModuleInfo) {
     for block in blocks(function).filter(|&block| !order::is_scheduled(block) && !only_streams(block)) {
         let dots: Vec<Op> = block.ops().filter(|&op| CheckedDot::is_dot(op)).collect();
         let busy: i64 = dots.iter().map(|&dot| order::dot_cycles(dot, module.target)).sum();
-        let is_hot = is_loop_body(block);
+        let is_hot = is_hot(block);
         // A shorter loop has every LDS read in flight before its first dot ends.
         chosen.extend(dots.into_iter().filter(|&dot| is_hot && busy > 2 * LDS_LATENCY || is_crowding(dot, module)));
         if is_hot {
@@ -50,10 +54,11 @@ fn refine_function(function: Op, module: ModuleInfo) {
             Choices { target: Some(module.target), glue: Glue::Cancelled, between_dots: true, ..Choices::default() };
         refine::refine(function, choices, |op| chosen.contains(&op));
     }
-    let is_worth_ordering = |block: Block, op: Op| Label::is_on(op) || CheckedDot::is_dot(op) && is_loop_body(block);
+    let is_worth_ordering =
+        |block: Block| block.ops().any(Label::is_on) || block.ops().any(CheckedDot::is_dot) && is_hot(block);
     let mut orderer = Orderer::new(function, module);
     blocks(function)
-        .filter(|&block| block.ops().any(|op| is_worth_ordering(block, op)) && !only_streams(block))
+        .filter(|&block| is_worth_ordering(block) && !only_streams(block))
         .for_each(|block| orderer.order(block));
 }
 

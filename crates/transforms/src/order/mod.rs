@@ -4,14 +4,14 @@ mod buffers;
 mod cost;
 mod graph;
 mod list;
+mod pins;
 mod plan;
 
 pub(crate) use cost::{dot_cycles, registers, uses_scratch};
 
 use buffers::Buffers;
-use cost::Role;
 use dotile_ir::{
-    Block, Builder, CheckedDot, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result, ops,
+    Block, Builder, CheckedDot, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result,
 };
 use graph::Node;
 
@@ -33,9 +33,6 @@ pub static ORDER_OPS: PassInfo = PassInfo {
 pub(crate) const ORDERED: &str = "dotile.ordered";
 /// Left for addresses, masks and temporaries.
 const RESERVED_REGISTERS: i64 = 32;
-/// The mask of a scheduling barrier that only scalar arithmetic may cross. If vector arithmetic could, LLVM would hoist
-/// the first use of a global read, and the wait for it, above the dots.
-const SCALAR_ARITHMETIC: i64 = 0x4;
 
 /// Orders blocks of one function.
 pub(crate) struct Orderer {
@@ -97,22 +94,7 @@ impl Orderer {
             builder.move_before(node.op, terminator);
         }
         if self.pin && self.module.target.is_amd() {
-            pin_order(&order, &mut builder);
+            pins::pin(&order, &mut builder);
         }
-    }
-}
-
-/// Puts a scheduling barrier wherever the order turns from one kind of dot or access to another.
-fn pin_order(order: &[&Node], builder: &mut Builder) {
-    let pinned: Vec<&&Node> = order.iter().filter(|node| !matches!(node.role, Role::OnDemand | Role::Step)).collect();
-    let mut reads_are_ahead = false;
-    for pair in pinned.windows(2).filter(|pair| pair[0].role != pair[1].role) {
-        let (last, next) = (pair[0], pair[1]);
-        reads_are_ahead |= last.role == Role::Dot && next.role == Role::LdsRead;
-        // To LLVM a workgroup barrier is scalar too. Hoisted, it would wait for reads that were issued ahead on purpose.
-        let holds_barrier = next.role == Role::LdsWrite && std::mem::take(&mut reads_are_ahead);
-        let mask = last.op.context().i32(if holds_barrier { 0 } else { SCALAR_ARITHMETIC });
-        builder.loc = last.op.loc();
-        builder.set_after(last.op).create(ops::SchedBarrier::spec().attr("mask", mask));
     }
 }
