@@ -77,7 +77,11 @@ tt.func @chain_through_lds(%a: !a, %b: !b, %zero: !c, %n: i32, %one: i32) -> !c 
     %m1 = ttg.local_alloc %h1 : (!half) -> !ma
     %a1 = ttg.local_load %m1 : !ma -> !a
     %d2 = tt.dot %a1, %b, %zero : !a * !b -> !c
-    scf.yield %d2 : !c
+    %h2 = arith.truncf %d2 : !c to !half
+    %m2 = ttg.local_alloc %h2 : (!half) -> !ma
+    %a2 = ttg.local_load %m2 : !ma -> !a
+    %d3 = tt.dot %a2, %b, %zero : !a * !b -> !c
+    scf.yield %d3 : !c
   }
   tt.return %r : !c
 }

@@ -4,7 +4,7 @@ use crate::order::{self, Orderer};
 use crate::refine::{self, Choices, Glue};
 use crate::timing::{HIT_LATENCY, LDS_LATENCY, MISS_LATENCY};
 use dotile_ir::{
-    Block, CheckedDot, DotPath, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result, ops,
+    Block, CheckedDot, DotPath, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result,
 };
 use rustc_hash::FxHashSet;
 
@@ -17,6 +17,8 @@ pub static REFINE_HOT_BLOCKS: PassInfo = PassInfo {
 
 /// Outside a loop, a dot is cut only if its operands take more than this share of a thread's registers.
 const CROWDING_SHARE: i64 = 4;
+/// A loop whose results make more trips through LDS is one chain from barrier to barrier, and pins only hinder LLVM.
+const MOST_TRIPS: usize = 2;
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
     for function in root.all(Kind::Func) {
@@ -29,12 +31,22 @@ fn blocks(function: Op) -> impl Iterator<Item = Block> {
     function.walk().into_iter().flat_map(Op::regions).flat_map(Region::blocks)
 }
 
-/// Whether it is a loop body whose order has freedom. With several trips through LDS from dot to dot, it is one chain.
+/// Whether it is a loop body whose order has some freedom.
 fn is_hot(block: Block) -> bool {
-    let later = block.ops().skip_while(|&op| !CheckedDot::is_dot(op));
-    let stored = later.filter_map(|op| ops::LocalAlloc::of(op)?.src()?.defining_op());
-    let trips = stored.filter(|op| op.kind().is_elementwise());
-    matches!(block.parent().kind(), Kind::For | Kind::While) && trips.count() <= 1
+    matches!(block.parent().kind(), Kind::For | Kind::While) && trips_through_lds(block) <= MOST_TRIPS
+}
+
+/// How often the block passes something made from a dot's result between waves.
+fn trips_through_lds(block: Block) -> usize {
+    let mut derived = FxHashSet::default();
+    let follows_a_dot = |&op: &Op| {
+        let follows = CheckedDot::is_dot(op) || op.operands().any(|operand| derived.contains(&operand));
+        derived.extend(op.results().filter(|_| follows));
+        follows
+    };
+    let is_trip =
+        |&op: &Op| op.kind() == Kind::LocalAlloc || op.kind() == Kind::ConvertLayout && order::uses_scratch(op);
+    block.ops().filter(follows_a_dot).filter(is_trip).count()
 }
 
 fn refine_function(function: Op, module: ModuleInfo) {
