@@ -3,12 +3,15 @@
 // An early return, a while loop, a branch with a result, and a call of a function with several blocks.
 // RUN: dotile run %t/collatz.mlir --launch %t/collatz.json
 
-// A division stays in its loop, which does not run when the divisor is zero.
+// A division leaves its loop only with a divisor that is safe, since the loop does not run when that is zero.
 // RUN: dotile-opt %t/guarded.mlir --lower-to-llvm | FileCheck %s
 // RUN: dotile run %t/guarded.mlir --launch %t/guarded.json
-// CHECK-NOT: llvm.sdiv
-// CHECK: llvm.cond_br
+// RUN: sed 's/"i32": 0/"i32": 5/; s/"values": .0./"values": [10]/' %t/guarded.json > %t/five.json
+// RUN: dotile run %t/guarded.mlir --launch %t/five.json
+// CHECK: llvm.intr.umax
 // CHECK: llvm.sdiv
+// CHECK: llvm.cond_br
+// CHECK-NOT: llvm.sdiv
 
 // RUN: sed 's/step %%c1/step %%c0/' %t/guarded.mlir | not dotile compile - 2>&1 | FileCheck %s --check-prefix=STEP
 // STEP: error: invalid: 'scf.for' {{.*}}step

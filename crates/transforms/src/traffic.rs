@@ -129,6 +129,8 @@ impl Traffic {
             });
             elements / width * (8 + 2 * busy)
                 + 4 * addresses
+                // A store can pick either half of a register, but every other byte needs a shift.
+                + if *op == LdsOp::Write && bytes == 1 { 4 * elements } else { 0 }
                 + packing.map_or(0, |(step, _)| 8 * elements / step * (step - 1))
         };
         self.accesses.iter().map(cost).sum()

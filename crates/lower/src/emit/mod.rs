@@ -148,6 +148,11 @@ impl Emitter {
         Variance { scope: self.scopes.len() as u16 - 1, per_thread }
     }
 
+    /// Whether `expr` would be computed outside a loop that the current block is in.
+    pub fn would_hoist(&self, expr: Expr) -> bool {
+        self.scopes.iter().skip(usize::from(self.exprs.facts(expr).variance.scope) + 1).any(|scope| scope.is_loop)
+    }
+
     fn place_in(&mut self, scope: usize) {
         self.placing = scope;
         let block = self.scopes[scope].block;

@@ -88,7 +88,9 @@ impl Lowering<'_> {
         let (plan, places) = (access.plan(self.alignment, GlobalOp::WIDEST_BYTES)?, self.places(access)?);
         let own = self.emit.register_type(ty);
         let stored = self.emit.stored_type(own);
-        let others = access.other.filter(|other| !other.is_constant_zero()).map(|other| self.registers(other));
+        let zero = self.emit.zero(own);
+        let others =
+            access.other.map(|other| self.registers(other)).filter(|others| others.iter().any(|&other| other != zero));
         let mut registers = vec![None; register_count(ty)?];
         for group in &plan.groups {
             let (address, mask) = (places.addresses[group[0]], places.masks[group[0]]);

@@ -3,7 +3,7 @@
 use super::{Lowering, Share, View, register_count};
 use crate::emit::Register;
 use dotile_expr::{BinaryOp, Expr, Exprs, Predicate};
-use dotile_ir::{Attr, Error, Kind, Op, Result, ops};
+use dotile_ir::{Attr, Error, Kind, Op, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn is_integer_op(kind: Kind) -> bool {
@@ -52,11 +52,6 @@ impl Lowering<'_> {
                         .for_each(|divisor| *divisor = arithmetic(&mut self.emit.exprs, AbsI, *divisor, *divisor, 0));
                 }
             }
-            // A division may be undefined where the program does not reach it, so it is never hoisted.
-            for divisor in &mut right {
-                let is_safe = self.emit.exprs.facts(*divisor).min > 0;
-                *divisor = if is_safe { *divisor } else { self.emit.pinned(*divisor) };
-            }
         }
         let bits = self.type_of(op.result(0)).int_bits().unwrap_or(64);
         let stride = op.result(0).ty().element().pointee().map_or(1, |pointee| pointee.element_bytes());
@@ -77,6 +72,7 @@ impl Lowering<'_> {
                         [self.emit.exprs.add(x, bytes); 2]
                     }
                     ExtSI | IndexCast if bits == 64 => [self.widened(x); 2],
+                    DivSI | DivUI | RemSI | RemUI | CeilDivSI | CeilDivUI | FloorDivSI => [self.divide(kind, x, y); 2],
                     MulHiUI => [high_product(&mut self.emit.exprs, x, y, false); 2],
                     MulSIExtended | MulUIExtended => {
                         [self.emit.exprs.mul(x, y), high_product(&mut self.emit.exprs, x, y, kind == MulSIExtended)]
@@ -98,6 +94,31 @@ impl Lowering<'_> {
         }
         op.results().zip(results).for_each(|(result, exprs)| self.define_exprs(result, exprs));
         Ok(())
+    }
+
+    /// A division may be undefined where the program does not reach it. So it stays where it is or, to leave a loop,
+    /// is made defined for every divisor.
+    fn divide(&mut self, kind: Kind, x: Expr, y: Expr) -> Expr {
+        let (bits, exprs) = (self.emit.exprs.bits(x), &mut self.emit.exprs);
+        if exprs.facts(y).min > 0 {
+            return arithmetic(exprs, kind, x, y, bits);
+        }
+        if bits == 1 || !self.emit.would_hoist(x) || !self.emit.would_hoist(y) {
+            let y = self.emit.pinned(y);
+            return arithmetic(&mut self.emit.exprs, kind, x, y, bits);
+        }
+        let exprs = &mut self.emit.exprs;
+        let [one, minus_one] = [1, -1].map(|value| exprs.constant(bits, value));
+        let nonzero = exprs.binary(BinaryOp::MaxUnsigned, y, one);
+        if matches!(kind, Kind::DivUI | Kind::RemUI | Kind::CeilDivUI) {
+            return arithmetic(exprs, kind, x, nonzero, bits);
+        }
+        // The least integer over -1 is undefined too.
+        let negates = exprs.compare(Predicate::Equal, y, minus_one);
+        let divisor = exprs.select(negates, one, nonzero);
+        let result = arithmetic(exprs, kind, x, divisor, bits);
+        let negated = exprs.scale(result, -1);
+        if kind == Kind::RemSI { result } else { exprs.select(negates, negated, result) }
     }
 
     /// Whether comparing would otherwise take an addition for each of many registers, which AMD's saturating
@@ -159,10 +180,6 @@ impl Lowering<'_> {
 
     pub(super) fn select(&mut self, op: Op) -> Result<()> {
         let (conditions, result) = (self.exprs(op.operand(0)), op.result(0));
-        if repeats_a_branch(op) {
-            self.shares.insert(result, self.shares[&op.operand(1)].clone());
-            return Ok(());
-        }
         let share = match (self.shares[&op.operand(1)].clone(), self.shares[&op.operand(2)].clone()) {
             (Share::View(x), Share::View(y)) => {
                 let [base, origin] = [(x.base, y.base), (x.origin, y.origin)].map(|(x, y)| {
@@ -187,13 +204,6 @@ impl Lowering<'_> {
         self.shares.insert(result, share);
         Ok(())
     }
-}
-
-/// Triton's pipeliner writes `select(c, if c { x } else { y }, y)`, which would keep both accumulators in registers.
-fn repeats_a_branch(select: Op) -> bool {
-    let [condition, chosen, otherwise] = [0, 1, 2].map(|index| select.operand(index));
-    let branch = ops::If::defining(chosen).filter(|branch| branch.condition() == condition);
-    branch.and_then(ops::If::else_block).is_some_and(|arm| arm.yielded()[chosen.index()] == otherwise)
 }
 
 fn has_nsw(op: Op) -> bool {
