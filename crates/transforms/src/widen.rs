@@ -40,7 +40,9 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
             let Some(buffer) = movable_buffer(load, k_dim, target).filter(|buffer| done.insert(buffer.alloc)) else {
                 continue;
             };
-            let per_word = 4 / load.result().ty().element_bytes();
+            // Elements that are converted first are not needed in words.
+            let is_taken_as_is = load.result().ty().element() == dot.op.operand(operand).ty().element();
+            let per_word = if is_taken_as_is { 4 / load.result().ty().element_bytes() } else { 1 };
             let traffic = Traffic::of(&buffer, target, (per_word > 1).then_some((per_word, k_dim)));
             if let Some(encoding) = traffic.and_then(|traffic| traffic.better_linear_layout()) {
                 buffer.set_encoding(&encoding);

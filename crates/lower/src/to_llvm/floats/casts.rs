@@ -3,7 +3,7 @@
 use super::formula::Num;
 use super::fp8;
 use super::numbers::Numbers;
-use crate::emit::Emitter;
+use crate::emit::{Emitter, Register};
 use dotile_target::Scalar::{self, *};
 use dotile_target::Target;
 
@@ -53,6 +53,10 @@ impl Numbers {
     pub fn to_floats(&self, emit: &mut Emitter, to: Scalar, is_signed: bool) -> Self {
         let name = if is_signed { "llvm.sitofp" } else { "llvm.uitofp" };
         match (self.scalar, to) {
+            // Bytes that were read one by one would first have to be packed.
+            (I8, F16) if self.registers.iter().all(|byte| matches!(byte, Register::Value(_))) => {
+                self.map(emit, to, 1, |x| x.cast(name, F16))
+            }
             (I8, F16) => self.map(emit, to, 4, |bytes| bytes_to_f16(bytes, is_signed)),
             (I1 | I8, BF16) => self.map(emit, F32, 1, |x| x.cast(name, F32)).map(emit, to, 2, upper_halves),
             (I32, BF16) => self.map(emit, F32, 1, |x| shortened(x, 24, is_signed).cast(name, F32)).to(emit, to),
