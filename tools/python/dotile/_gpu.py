@@ -4,7 +4,7 @@ import json
 import operator
 import tempfile
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache
 from math import prod
 from os import PathLike
 from pathlib import Path
@@ -99,7 +99,7 @@ def einsum(spec: str, a: Any, b: Any, out: Any = None) -> Any:
     return _compiled(spec, first.dtype, first.shape, second.shape)(a, b, out)
 
 
-@lru_cache(maxsize=None)
+@cache
 def _compiled(spec: str, dtype: str, *shapes: tuple[int, ...]) -> Kernel:
     # A spec or a shape that does not fit is explained by the compiler, or by the kernel's own checks.
     operands = "".join(spec.split()).partition("->")[0].split(",")
@@ -122,7 +122,9 @@ def _bind(array: Array, signature: dict[str, Any], sizes: dict[str, int]) -> Arr
     if len(wanted) != len(array.shape) or any(
         isinstance(want, int) and want != have for want, have in zip(wanted, array.shape, strict=True)
     ):
-        raise ValueError(f"`{name}` has the shape {list(array.shape)}, but the kernel takes [{', '.join(map(str, wanted))}]")
+        raise ValueError(
+            f"`{name}` has the shape {list(array.shape)}, but the kernel takes [{', '.join(map(str, wanted))}]"
+        )
     sizes.update((want, have) for want, have in zip(wanted, array.shape, strict=True) if isinstance(want, str))
     if not array.is_row_major:
         raise ValueError(f"`{name}` must be contiguous and row-major; to transpose it, swap its letters in the spec")

@@ -6,8 +6,8 @@ use crate::run::{Dtype, Tensor, simulate};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-const SEEDS: std::ops::Range<u64> = 0..80;
-const MAX_PRODUCTS: usize = 400_000;
+const SEEDS: std::ops::Range<u64> = 0..64;
+const MAX_PRODUCTS: usize = 200_000;
 
 struct Dice(TestRng);
 

@@ -52,7 +52,7 @@ impl Tiling {
         } else if at_most(Role::M, SMALL) && at_most(Role::N, SMALL) && !at_most(Role::Batch, 1) {
             Self::small_batches(problem, path)
         } else {
-            Self::general(problem, path)
+            Self::general(problem, path, overrides.split_k)
         };
         tiling.apply(problem, overrides);
         tiling.check(problem.target)?;
@@ -106,7 +106,7 @@ impl Tiling {
     }
 
     /// The tile that takes least time if every compute unit works through its share of them.
-    fn general(problem: &Problem, path: Path) -> Self {
+    fn general(problem: &Problem, path: Path, split_k: Option<u32>) -> Self {
         let is_wide = problem.contraction.output.bytes() == 8;
         let largest = if is_wide || !problem.target.is_amd() { 64 * 128 } else { 128 * 128 };
         let sides = [[128, 128], [64, 128], [128, 64], [64, 64], [32, 64], [64, 32], [32, 32]];
@@ -119,12 +119,15 @@ impl Tiling {
             Self::plain(problem, path, sides, (sides[0] * sides[1] / per_warp).clamp(1, 4))
         });
         let time = |tiling: &Self| {
-            let rounds = tiling.tiles(problem, 1 << 14).div_ceil(problem.target.compute_units().into());
+            let parts = u128::from(split_k.unwrap_or_else(|| tiling.splits_to_fill(problem)));
+            let rounds = (tiling.tiles(problem, 1 << 14) * parts).div_ceil(problem.target.compute_units().into());
             // Products grow with the tile's area, and the traffic that feeds them with its sides.
             // An operand that lies along K costs more, since it is transposed on the way.
             let weight =
                 |tensor| if tiling.staging == Staging::Async && problem.order(tensor)[0] == Role::K { 40 } else { 32 };
-            rounds * u128::from(tiling.m * tiling.n + weight(Tensor::A) * tiling.m + weight(Tensor::B) * tiling.n)
+            let work = tiling.m * tiling.n + weight(Tensor::A) * tiling.m + weight(Tensor::B) * tiling.n;
+            // A split must gain an eighth, since it makes float results vary from run to run.
+            rounds * u128::from(work) * if parts > 1 { 9 } else { 8 } / parts
         };
         let best = candidates.min_by_key(time).expect("there are candidates");
         let is_plenty = best.tiles(problem, 1 << 14) >= u128::from(3 * problem.target.compute_units());
@@ -165,7 +168,10 @@ impl Tiling {
         // What a thread takes along the long side and along K, and how many threads lie along the long side.
         let (each, depth, across) = if problem.order(large)[0] == long {
             let each = widest.min(32 / short);
-            (each, if short * each > 16 { 4 } else { 8 }, clipped(problem, long, 16 * each).div_ceil(each))
+            // Narrower tiles give more compute units work without a split.
+            let enough = u64::from(12 * each * problem.target.compute_units());
+            let across = if problem.extent(long).is_some_and(|extent| extent < enough) { 8 } else { 16 };
+            (each, if short * each > 16 { 4 } else { 8 }, clipped(problem, long, across * each).div_ceil(each))
         } else {
             let depth = widest.clamp(4, 64 / short);
             let each = clipped(problem, long, 4);
@@ -250,11 +256,15 @@ impl Tiling {
         Some(problem.extent(Role::K)?.div_ceil(self.k.into()) * problem.size(&problem.group(Role::K).outer)?)
     }
 
-    /// Into how many parts K must be cut to give each compute unit work, while each part stays long.
+    /// Into how many parts to cut K. Zeroing the output and adding into it pay only if each part stays long.
     fn splits_to_fill(&self, problem: &Problem) -> u32 {
-        let wanted = u128::from(problem.target.compute_units()) / self.tiles(problem, 1 << 30);
-        let possible = self.steps(problem).map_or(1, |steps| steps / u64::from((512 / self.k).max(4)));
-        wanted.min(possible.into()).max(1) as u32
+        let parts = |workgroups_each: u32, least_k: u32| {
+            let wanted = u128::from(workgroups_each * problem.target.compute_units()) / self.tiles(problem, 1 << 30);
+            let possible = self.steps(problem).map_or(1, |steps| steps / u64::from((least_k / self.k).max(4)));
+            wanted.min(possible.into()).max(1) as u32
+        };
+        // Several workgroups on a compute unit hide each other's latency. A sliced one has enough loads in flight alone.
+        parts(1, 512).max(if self.slices == 1 { parts(4, 2048) } else { 1 })
     }
 }
 
