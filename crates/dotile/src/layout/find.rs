@@ -35,7 +35,7 @@ pub fn layout(
     let carrier = format!("{aliases}\nmodule attributes {{{KEY} =\n{attribute}\n}} {{}}");
     // A line number in the carrier would mean nothing to the reader.
     let without_place = |message: String| refusal(message.split_once("error: ").map_or(&*message, |(_, why)| why));
-    let attr = session.parse("", &carrier).map_err(without_place)?.op().attr(KEY);
+    let attr = session.parse("<layout>", &carrier).map_err(without_place)?.op().attr(KEY);
     let found = attr.and_then(|attr| Some((attr, attr.as_encoding()?)));
     found.ok_or_else(|| refusal(format!("invalid: {attribute:?} is not a layout")))
 }

@@ -89,8 +89,9 @@ pub fn tiles(dot: &Dot) -> String {
     let slices: String =
         slices.values().map(|slice| svg((columns * CELL).max(50.0), 18.0 + rows * CELL, slice)).collect();
     let caption = format!(
-        "<b>Tiles of {}.</b> M runs down and N across. Pieces run in the order of their numbers; a colour is a tile.",
-        Escaped(&dot.origin)
+        "<b>Tiles of {}{}.</b> M runs down and N across. Pieces run in the order of their numbers; a colour is a tile.",
+        Escaped(&dot.origin),
+        if dot.in_loop { ", in its loop" } else { "" }
     );
     figure("tiles", &caption, &format!("<div class=\"slices\">{slices}</div>"))
 }

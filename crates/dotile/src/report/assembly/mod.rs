@@ -39,8 +39,7 @@ impl Registers {
 
 /// Whether `written` is how assembly writes `name`, which it quotes if the name is unusual.
 fn is_symbol(written: &str, name: &str) -> bool {
-    written == name
-        || written == format!("\"{}\"", name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+    written.trim_matches('"') == name
 }
 
 #[derive(Serialize)]
