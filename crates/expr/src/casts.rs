@@ -42,6 +42,10 @@ impl Exprs {
     fn addends_without_wrap(&mut self, x: Expr) -> Option<Vec<Expr>> {
         let Node::Sum(sum) = self.node(x).clone() else { return None };
         let facts = self.facts(x);
+        // In one bit a factor of 1 is kept as -1, so the bounds of the parts say nothing about their values.
+        if facts.bits == 1 {
+            return None;
+        }
         if facts.holds(self.exact_bounds(&sum)) {
             let parts = self.parts(x);
             let exact = parts.iter().all(|&part| facts.holds(self.exact_bounds(&self.as_sum(part))));

@@ -140,7 +140,8 @@ impl Exprs {
         found.into_iter().collect()
     }
 
-    /// The node as it is, or the literal that its facts leave no room beside.
+    /// The node as it is, or the literal that its facts leave no room beside. A sum stays one, so that taking some of
+    /// its terms from it always leaves the others.
     pub(crate) fn intern(&mut self, node: Node, bits: u32) -> Expr {
         let key = (node, bits);
         if let Some(&expr) = self.interned.get(&key) {
@@ -148,7 +149,7 @@ impl Exprs {
         }
         let facts = self.derive_facts(&key.0, bits);
         let operands = key.0.operands();
-        let expr = if facts.min == facts.max && !operands.is_empty() {
+        let expr = if facts.min == facts.max && !matches!(key.0, Node::Sum(_)) {
             self.constant(bits, facts.min)
         } else {
             let depth = operands.iter().map(|&operand| self.depth(operand) + 1).max().unwrap_or(0);

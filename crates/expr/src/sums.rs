@@ -16,16 +16,20 @@ impl Exprs {
         }
     }
 
-    /// The expression for terms, none of them sums, in any order.
+    /// The expression for terms, none of them sums, in any order. A term that can have only one value joins the constant.
     pub fn sum(&mut self, bits: u32, mut sum: Sum) -> Expr {
         sum.terms.sort_unstable_by_key(|&(term, _)| term);
         sum.terms.dedup_by(|later, kept| {
             kept.1 = kept.1.wrapping_add(if later.0 == kept.0 { later.1 } else { 0 });
             later.0 == kept.0
         });
-        sum.terms.retain(|(_, factor)| {
+        sum.terms.retain(|(term, factor)| {
             *factor = wrap(bits, *factor);
-            *factor != 0
+            let facts = self.facts(*term);
+            if facts.min == facts.max {
+                sum.constant = sum.constant.wrapping_add(facts.min.wrapping_mul(*factor));
+            }
+            facts.min != facts.max && facts.trailing_zeros() + factor.trailing_zeros() < bits
         });
         sum.constant = wrap(bits, sum.constant);
         match sum.terms[..] {

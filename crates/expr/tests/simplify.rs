@@ -71,7 +71,16 @@ proptest! {
             known.push((expr, value));
             let (signed, unsigned) = (exprs.cast(expr, 16), exprs.cast_unsigned(expr, 16));
             let (back, nibble) = (exprs.cast(signed, 8), exprs.cast(unsigned, 4));
-            let cases = [(expr, value), (signed, value), (unsigned, value & 255), (back, value), (nibble, value << 60 >> 60)];
+            let bit = exprs.cast(expr, 1);
+            let cases = [
+                (expr, value),
+                (signed, value),
+                (unsigned, value & 255),
+                (back, value),
+                (nibble, value << 60 >> 60),
+                (exprs.cast(bit, 8), -(value & 1)),
+                (exprs.cast_unsigned(bit, 8), value & 1),
+            ];
             for (expr, value) in cases {
                 prop_assert_eq!(exprs.evaluate(expr, &symbols), Some(value), "{}", exprs.display(expr));
                 let facts = exprs.facts(expr);
@@ -116,5 +125,18 @@ fn an_extension_splits_only_where_nothing_can_wrap() {
         let narrow = exprs.add_constant(row, constant);
         let wide = exprs.cast(narrow, 64);
         assert_eq!(exprs.display(wide).to_string(), expected);
+    }
+}
+
+#[test]
+fn a_term_with_one_value_is_no_part() {
+    let mut exprs = Exprs::default();
+    let inner = Variance { scope: 1, per_thread: false };
+    let x = exprs.symbol("x", Facts::unknown(32));
+    let only = exprs.symbol("only", Facts::between(32, 3, 3).varying(inner));
+    let even = exprs.symbol("even", Facts::unknown(32).multiple_of(2).varying(inner));
+    for (term, factor, expected) in [(only, 4, "x + 12"), (even, 1 << 31, "x")] {
+        let sum = exprs.sum(32, Sum { terms: [(x, 1), (term, factor)].into_iter().collect(), constant: 0 });
+        assert_eq!(exprs.display(sum).to_string(), expected);
     }
 }

@@ -4,6 +4,7 @@
 //! offset round the loop moves its arithmetic into the time that the previous load is in flight.
 
 use super::{Emitter, Register};
+use dotile_expr::BinaryOp::{Div, DivUnsigned, Rem, RemUnsigned};
 use dotile_expr::{Expr, Node};
 use dotile_ir::{Block, Op, Value};
 
@@ -40,8 +41,12 @@ impl Emitter {
         }
         let changing = |part: &Expr| self.exprs.facts(*part).variance.scope == facts.variance.scope;
         let parts: Vec<Expr> = self.exprs.reachable(expr).into_iter().filter(changing).collect();
-        let is_known =
-            |part: &Expr| !matches!(self.exprs.node(*part), Node::Symbol(_)) || ahead.recurrences.contains(part);
+        let is_known = |part: &Expr| match self.exprs.node(*part) {
+            Node::Symbol(_) => ahead.recurrences.contains(part),
+            // Past the last iteration, a divisor may be zero.
+            Node::Binary(Div | DivUnsigned | Rem | RemUnsigned, _, divisor) => !changing(divisor),
+            _ => true,
+        };
         let is_extra = parts.iter().any(|&part| matches!(self.exprs.node(part), Node::Select(..)));
         if !parts.iter().all(is_known) || is_extra && ahead.extra_registers == MAX_EXTRA_REGISTERS {
             return expr;

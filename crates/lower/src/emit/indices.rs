@@ -60,7 +60,7 @@ impl Emitter {
 
     pub fn widened(&self, narrow: Expr) -> Option<Expr> {
         let &Register::Integer(wide) = self.known.get(&Key::Widened(narrow))? else { return None };
-        Some(wide)
+        (!self.may_wrap.contains(&narrow)).then_some(wide)
     }
 
     /// What a symbol stands for.

@@ -16,7 +16,7 @@ pub(crate) use registers::Register;
 
 use dotile_expr::{Expr, Exprs, Variance};
 use dotile_ir::{Attr, Block, Builder, Context, ModuleInfo, Op, OpSpec, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 pub(crate) struct Emitter {
@@ -26,6 +26,9 @@ pub(crate) struct Emitter {
     pub exprs: Exprs,
     /// The module's globals, and the kernel's inputs from the hardware, that the function uses.
     pub needs: BTreeSet<Need>,
+    /// What ops that make no promise have computed. That an op with `nsw` computes the same says nothing about these:
+    /// its result may be poison, and unused.
+    pub may_wrap: FxHashSet<Expr>,
     entry: Block,
     scopes: Vec<Scope>,
     /// The scope at whose end ops go: the innermost, unless something is being hoisted.
@@ -67,6 +70,7 @@ impl Emitter {
             info,
             exprs: Exprs::default(),
             needs: BTreeSet::new(),
+            may_wrap: FxHashSet::default(),
             entry,
             scopes: vec![Scope { block: entry, is_loop: false, keys: vec![], ahead: None }],
             placing: 0,

@@ -2,7 +2,7 @@
 
 use super::{Lowering, Share, View, register_count};
 use crate::emit::Register;
-use dotile_expr::{BinaryOp, Expr, Exprs, Predicate};
+use dotile_expr::{BinaryOp, Expr, Exprs, Node, Predicate};
 use dotile_ir::{Attr, Error, Kind, Op, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -84,11 +84,15 @@ impl Lowering<'_> {
                     CmpI => [compare(&mut self.emit.exprs, predicate, x, y, by_distance); 2],
                     _ => [arithmetic(&mut self.emit.exprs, kind, x, y, bits); 2],
                 };
-                if pair[0] == pair[1] {
+                let pair = if pair[0] == pair[1] {
                     [self.emit.bounded(pair[0]); 2]
                 } else {
                     pair.map(|expr| self.emit.bounded(expr))
+                };
+                if bits < 64 && pair[0] != x && pair[0] != y {
+                    self.emit.may_wrap.insert(pair[0]);
                 }
+                pair
             });
             results.iter_mut().zip(pair).for_each(|(all, expr)| all.push(expr));
         }
@@ -141,6 +145,9 @@ impl Lowering<'_> {
     fn without_wrap(&mut self, kind: Kind, x: Expr, y: Expr) -> Expr {
         let (bits, wide_x, wide_y) = (self.emit.exprs.bits(x), self.widened(x), self.widened(y));
         let narrow = arithmetic(&mut self.emit.exprs, kind, x, y, bits);
+        if matches!(self.emit.exprs.node(narrow), Node::Symbol(_)) {
+            return narrow;
+        }
         let wide = arithmetic(&mut self.emit.exprs, kind, wide_x, wide_y, 64);
         let (narrow, wide) = (self.emit.bounded(narrow), self.emit.bounded(wide));
         self.emit.set_widened(narrow, wide);
