@@ -45,8 +45,11 @@ pub fn solve<D: Domain>(program: &Program, domain: &D) -> Facts<D::Fact> {
     for (number, &op) in program.ops.iter().enumerate() {
         solver.swept = number;
         solver.visit(op);
-        while let Some(earlier) = solver.again.pop_first() {
-            solver.visit(program.ops[earlier]);
+        while let Some((earlier, operand)) = solver.again.pop_first() {
+            match program.ops[earlier] {
+                op if op.kind() == Kind::Yield => solver.hand_on(op, operand),
+                op => solver.visit(op),
+            }
         }
     }
     solver.facts
@@ -58,7 +61,8 @@ struct Solver<'a, D: Domain> {
     facts: Facts<D::Fact>,
     /// Ops after this one have yet to get their first visit.
     swept: usize,
-    again: BTreeSet<usize>,
+    /// The ops to visit again. A yield may have thousands of operands, so it is listed with each one that changed.
+    again: BTreeSet<(usize, usize)>,
 }
 
 impl<D: Domain> Solver<'_, D> {
@@ -72,17 +76,7 @@ impl<D: Domain> Solver<'_, D> {
             }
             (Kind::While, _) => self.pass(op.operands(), op.body(0).arguments(), &Edge::Forward),
             (Kind::If | Kind::ExecuteRegion, _) => {}
-            (Kind::Yield, Some(owner)) => {
-                let back = Edge::Back { owner, repeats: self.program.extent(owner) };
-                match owner.kind() {
-                    Kind::For => {
-                        self.pass(op.operands(), ops::For(owner).carried(), &back);
-                        self.pass(ops::For(owner).carried(), owner.results(), &Edge::Forward);
-                    }
-                    Kind::While => self.pass(op.operands(), owner.body(0).arguments(), &back),
-                    _ => self.pass(op.operands(), owner.results(), &Edge::Forward),
-                }
-            }
+            (Kind::Yield, _) => (0..op.operand_count()).for_each(|index| self.hand_on(op, index)),
             (Kind::Condition, Some(owner)) => {
                 self.pass(op.operands().skip(1), owner.body(1).arguments(), &Edge::Forward);
                 self.pass(op.operands().skip(1), owner.results(), &Edge::Forward);
@@ -108,6 +102,21 @@ impl<D: Domain> Solver<'_, D> {
         }
     }
 
+    /// Passes one operand of a yield to where it goes.
+    fn hand_on(&mut self, op: Op, index: usize) {
+        let Some(owner) = op.parent() else { return };
+        let (value, back) = (op.operand(index), Edge::Back { owner, repeats: self.program.extent(owner) });
+        match owner.kind() {
+            Kind::For => {
+                let carried = owner.body(0).argument(index + 1);
+                self.pass([value], [carried], &back);
+                self.pass([carried], [owner.result(index)], &Edge::Forward);
+            }
+            Kind::While => self.pass([value], [owner.body(0).argument(index)], &back),
+            _ => self.pass([value], owner.results().nth(index), &Edge::Forward),
+        }
+    }
+
     fn start(&mut self, argument: Value) {
         if let Some(fact) = self.domain.argument(argument, &self.facts) {
             self.set(argument, fact);
@@ -126,7 +135,10 @@ impl<D: Domain> Solver<'_, D> {
     fn set(&mut self, value: Value, fact: D::Fact) {
         if self.facts.get(&value) != Some(&fact) {
             self.facts.insert(value, fact);
-            self.again.extend(value.users().map(|user| self.program.number(user)).filter(|&user| user <= self.swept));
+            let entry = |(user, operand): (Op, usize)| {
+                (self.program.number(user), if user.kind() == Kind::Yield { operand } else { 0 })
+            };
+            self.again.extend(value.uses().map(entry).filter(|&(user, _)| user <= self.swept));
         }
     }
 }
