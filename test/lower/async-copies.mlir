@@ -9,6 +9,10 @@
 // GFX950: s_barrier
 // GFX950-COUNT-4: ds_read_b64_tr_b16
 
+// A wait that counts instructions needs the barrier after it too.
+// RUN: sed 's/ttg.async_wait %%group {num/amdg.async_wait %%group {num_inst/' %t/gfx950.mlir > %t/counted.mlir
+// RUN: dotile run %t/counted.mlir --launch %t/launch.json
+
 // gfx942 has no such copy, so it goes through registers.
 // RUN: dotile run %t/gfx950.mlir --target gfx942 --launch %t/launch.json
 // RUN: dotile compile %t/gfx950.mlir --target gfx942 | FileCheck %s --check-prefix=GFX942

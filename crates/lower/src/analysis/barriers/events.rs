@@ -164,7 +164,7 @@ impl Reader<'_> {
                 self.is_staggered = !self.is_staggered;
                 (!self.is_staggered).then_some(Event::Barrier)
             }
-            Kind::AsyncWait => {
+            Kind::AsyncWait | Kind::AsyncCountWait => {
                 let (number, plan) = (self.program.number(op), self.plan);
                 let buffer = |root: Value| root.defining_op().and_then(|alloc| plan.buffer(alloc));
                 let mut roots = self.copied.clone();
