@@ -1,7 +1,7 @@
 //! What a module says about the GPU it is for.
 
 use crate::verify::Threads;
-use crate::{Attr, Error, Kind, Op, PassOptions, Result, require};
+use crate::{Attr, Block, Builder, Error, Kind, Op, PassOptions, Region, Result, require};
 use dotile_target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,8 +18,28 @@ impl ModuleInfo {
 
     /// Reads the module around `op`. The option `target` overrides the module's.
     pub fn of(op: Op, options: &PassOptions) -> Result<Self> {
-        let module = op.ancestors().find(|op| op.kind() == Kind::Module).unwrap_or(op);
+        let module = module_around(op);
         Self::read(module, options).map_err(|error| error.at(module))
+    }
+
+    /// Writes the option `target`, if given, on the module around `op`. What is lowered for one GPU is fit for no other.
+    pub fn record_target(op: Op, options: &PassOptions) -> Result<()> {
+        let Some(name) = options.text("target") else { return Ok(()) };
+        let name = op.context().string(&target_named(name).map_err(|error| error.at(op))?.triton_name());
+        let inner = op.all(Kind::Module).into_iter().filter(|inner| inner.attr(Self::TARGET).is_some());
+        inner.chain([module_around(op)]).for_each(|module| Builder::before(op).set_attr(module, Self::TARGET, name));
+        Ok(())
+    }
+
+    /// [`of`](Self::of), which also writes the counts that the module left out, so that nothing has to search again.
+    pub fn settled(op: Op, options: &PassOptions) -> Result<Self> {
+        let (info, module) = (Self::of(op, options)?, module_around(op));
+        for (name, count) in [(Self::NUM_WARPS, info.warps), (Self::THREADS_PER_WARP, info.target.wave_size())] {
+            if module.attr(name).is_none() {
+                Builder::before(op).set_attr(module, name, op.context().i32(count.into()));
+            }
+        }
+        Ok(info)
     }
 
     pub fn threads(self) -> u32 {
@@ -31,21 +51,24 @@ impl ModuleInfo {
         let number = |name: &str| attr(name).and_then(Attr::as_int);
         let name = options.text("target").map(String::from).or_else(|| attr(Self::TARGET)?.as_string());
         let name = name.ok_or_else(|| Error::invalid("has no ttg.target, and no target was given"))?;
-        let target = name.parse::<Target>().map_err(|unknown| Error::unsupported(format!("has an {unknown}")))?;
+        let target = target_named(&name)?;
         if let Some(ctas) = number(Self::NUM_CTAS).filter(|&ctas| ctas != 1) {
             return Err(Error::unsupported(format!("has ttg.num-ctas = {ctas}; several CTAs are not lowered, only 1")));
         }
-        let (wave, warps) = (i64::from(target.wave_size()), number(Self::NUM_WARPS));
+        let wave = i64::from(target.wave_size());
         let lanes = number(Self::THREADS_PER_WARP).unwrap_or(wave);
         require!(lanes == wave, "has ttg.threads-per-warp = {lanes}, but a warp of {target} has {wave} threads");
-        if number(Self::THREADS_PER_WARP).is_none() {
-            // The verifier could not know the target.
-            let mut threads = Threads { lanes: Some(wave), warps: None };
+        let mut threads = Threads { lanes: Some(wave), warps: number(Self::NUM_WARPS) };
+        if threads.warps.and(number(Self::THREADS_PER_WARP)).is_none() {
+            // The verifier could not know the target, and the layouts say how many warps there are.
             for op in module.walk() {
-                op.operands().try_for_each(|operand| threads.check(operand.ty())).map_err(|error| error.at(op))?;
+                let arguments = op.regions().flat_map(Region::blocks).flat_map(Block::arguments);
+                let mut values = op.results().chain(arguments);
+                values.try_for_each(|value| threads.check(value.ty())).map_err(|error| error.at(op))?;
             }
         }
-        let warps = warps.ok_or_else(|| Error::invalid("has no ttg.num-warps"))?;
+        let warps =
+            threads.warps.ok_or_else(|| Error::invalid("has no ttg.num-warps, and no layout that implies it"))?;
         require!(warps > 0 && warps.count_ones() == 1, "has ttg.num-warps = {warps}, which must be a power of two");
         let most = i64::from(Target::MAX_THREADS) / wave;
         if warps > most {
@@ -53,4 +76,12 @@ impl ModuleInfo {
         }
         Ok(Self { target, warps: warps as u32 })
     }
+}
+
+fn module_around(op: Op) -> Op {
+    op.ancestors().find(|op| op.kind() == Kind::Module).unwrap_or(op)
+}
+
+fn target_named(name: &str) -> Result<Target> {
+    name.parse().map_err(|unknown| Error::unsupported(format!("has an {unknown}")))
 }

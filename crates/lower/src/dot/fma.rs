@@ -20,6 +20,7 @@ pub static LOWER_DOT_TO_FMA: PassInfo = PassInfo {
 const MAX_PRODUCTS_PER_THREAD: u64 = CheckedDot::MOST_FMA_PRODUCTS;
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
+    ModuleInfo::record_target(root, options)?;
     let mut dots = vec![];
     let mut products = 0;
     for op in root.walk().into_iter().filter(|&op| CheckedDot::is_dot(op)) {
@@ -38,7 +39,7 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
     }
     for op in dots {
         // Lowering one dot replaces an operand of the next, so each is read afresh.
-        let target = ModuleInfo::of(op, options)?.target;
+        let target = ModuleInfo::settled(op, options)?.target;
         lower(&CheckedDot::new(op)?.cast_to_fma_types(target)?, target)?;
     }
     Ok(())

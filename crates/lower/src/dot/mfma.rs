@@ -25,10 +25,11 @@ const MOST_ISSUES: usize = CheckedDot::MOST_MFMA_ISSUES as usize;
 const BROADCAST_TO_ALL_BLOCKS: i64 = 4;
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
+    ModuleInfo::record_target(root, options)?;
     for op in root.walk().into_iter().filter(|&op| CheckedDot::is_dot(op)) {
         let dot = CheckedDot::new(op)?;
         if let DotPath::Mfma { layout, .. } = &dot.path {
-            let instruction = dot.instruction(ModuleInfo::of(op, options)?.target)?;
+            let instruction = dot.instruction(ModuleInfo::settled(op, options)?.target)?;
             lower(&dot, layout, instruction).map_err(|error| error.at(op))?;
         }
     }

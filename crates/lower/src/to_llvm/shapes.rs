@@ -1,6 +1,6 @@
 //! Ops that make tensors, or only give their registers other names.
 
-use super::{Lowering, register_count};
+use super::{Lowering, Share, View, register_count};
 use crate::emit::Register;
 use dotile_expr::BinaryOp;
 use dotile_ir::{Attr, Error, Kind, Op, Result, Type, Value, ops};
@@ -9,6 +9,11 @@ use dotile_layout::{Distributed, Route, Shape};
 impl Lowering<'_> {
     pub(super) fn constant(&mut self, op: Op) -> Result<()> {
         let (result, ty) = (op.result(0), op.result(0).ty());
+        if ty.as_memdesc().is_some() {
+            let view = View { base: self.emit.shared_memory(), origin: self.emit.exprs.constant(32, 0) };
+            self.shares.insert(result, Share::View(view));
+            return Ok(());
+        }
         let count = register_count(ty)?;
         let Some(value) = op.attr("value").filter(|_| op.kind() == Kind::Constant) else {
             let zero = self.emit.zero(self.type_of(result));

@@ -46,6 +46,10 @@ impl Lowering<'_> {
                 let (buffer, offsets) = (source.shared_layout()?, ops::MemDescSubslice(op).offsets());
                 let (leading, own) = offsets.split_at(offsets.len() - buffer.shape.rank());
                 if let Some(&first) = leading.first() {
+                    let skipped = first * i64::from(buffer.shape.elements());
+                    if buffer.padding.iter().any(|pair| skipped % i64::from(pair.interval) != 0) {
+                        return Err(Error::unsupported("starts a ring between two gaps of its padding"));
+                    }
                     let index = self.emit.exprs.constant(32, first);
                     base = self.nth_buffer(base, index, source)?;
                 }
