@@ -19,6 +19,18 @@
 // RUN: not dotile compile %t/intrinsic.mlir 2>&1 | FileCheck %s --check-prefix=INTRINSIC
 // INTRINSIC: error: unsupported: {{.*}}cvt.f32.fp8
 
+// A token takes no parameter.
+// RUN: dotile compile %t/token.mlir | FileCheck %s --check-prefix=TOKEN
+// TOKEN: .func wait()
+
+//--- token.mlir
+module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "cuda:90"} {
+  tt.func public @wait(%token: !ttg.async.token) {
+    ttg.async_wait %token {num = 0 : i32}
+    tt.return
+  }
+}
+
 //--- functions.mlir
 #row = #ttg.blocked<{sizePerThread = [1], threadsPerWarp = [64], warpsPerCTA = [1], order = [0]}>
 #shared = #ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>

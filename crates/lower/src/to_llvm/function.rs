@@ -100,6 +100,7 @@ fn lower_function(function: Op, info: ModuleInfo, needs: &mut BTreeSet<Need>) ->
         lds: &lds,
         shares: FxHashMap::default(),
         copies_per_group: 0,
+        pins: FxHashMap::default(),
     };
     let outcome = lowering.function(function, entry, launchable);
     let result = match outcome {
@@ -198,7 +199,12 @@ impl Lowering<'_> {
     fn function(&mut self, function: Op, entry: dotile_ir::Block, launchable: bool) -> Result<Option<Type>> {
         for argument in function.body(0).arguments() {
             let types = self.field_types(argument.ty())?;
-            let is_aggregate = argument.ty().is_tensor() || types.len() != 1;
+            // A token has no bits, and PTX has no empty parameters.
+            if types.is_empty() {
+                self.define(argument, []);
+                continue;
+            }
+            let is_aggregate = argument.ty().is_tensor() || types.len() > 1;
             let ty = if is_aggregate { self.emit.context.llvm_struct_type(&types) } else { types[0] };
             let passed = self.emit.builder.add_argument(entry, ty);
             let field = |(index, &ty)| if is_aggregate { self.emit.extract_field(passed, index, ty) } else { passed };

@@ -72,6 +72,8 @@ struct Lowering<'a> {
     shares: FxHashMap<Value, Share>,
     /// The fewest direct copy instructions in any group that the function commits.
     copies_per_group: u32,
+    /// How many `rocdl.sched.barrier`s each block has had so far.
+    pins: FxHashMap<Option<Block>, usize>,
 }
 
 impl Lowering<'_> {

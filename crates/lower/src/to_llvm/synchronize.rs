@@ -4,6 +4,9 @@ use super::Lowering;
 use dotile_expr::BinaryOp;
 use dotile_ir::{Error, Kind, Op, Result, ops};
 
+/// LLVM's time is cubic in the `sched.barrier`s of a scheduling region, and only one that lets nothing pass ends a region.
+const PINS_PER_REGION: usize = 64;
+
 impl Lowering<'_> {
     pub(super) fn synchronize(&mut self, op: Op) -> Result<()> {
         let target = self.emit.info.target;
@@ -35,7 +38,10 @@ impl Lowering<'_> {
             }
             _ if ops::SchedBarrier(op).mask() & 0x7FF == 0x7FF => {}
             _ => {
-                let mask = self.emit.i32(ops::SchedBarrier(op).mask() & 0x7FF);
+                let count = self.pins.entry(op.block()).or_default();
+                *count += 1;
+                let is_wall = count.is_multiple_of(PINS_PER_REGION);
+                let mask = self.emit.i32(if is_wall { 0 } else { ops::SchedBarrier(op).mask() & 0x7FF });
                 self.emit.call_void("llvm.amdgcn.sched.barrier", &[mask]);
             }
         }
