@@ -1,6 +1,7 @@
 //! Keeps source lines in the LLVM IR, for the simulator's reports.
 
 use dotile_ir::{Builder, Op};
+use rustc_hash::FxHashMap;
 
 /// Gives each function of a lowered module a debug scope, without which MLIR drops the locations of its ops.
 pub fn add_line_tables(module: Op) {
@@ -17,6 +18,14 @@ pub fn add_line_tables(module: Op) {
              line = {}, subprogramFlags = Definition, type = #llvm.di_subroutine_type<callingConvention = DW_CC_normal>>",
             place.line
         ));
-        Builder::before(function).set_loc(function, function.loc().with_metadata(scope));
+        let mut builder = Builder::before(function);
+        // Of an op inlined from a helper MLIR would keep only the outermost call. The helper's own line says more,
+        // unless the helper is in a library.
+        let mut places = FxHashMap::default();
+        for op in function.walk().into_iter().skip(1) {
+            let own = *places.entry(op.loc()).or_insert_with_key(|loc| loc.innermost_in(&place.file));
+            builder.set_loc(op, own.unwrap_or(op.loc()));
+        }
+        builder.set_loc(function, function.loc().with_metadata(scope));
     }
 }

@@ -67,7 +67,7 @@ pub fn simulate(name: &str, text: &str, options: &Options, launch: Launch) -> Re
     })
 }
 
-/// Gives each op the number of its origin as its line. LLVM's line tables would keep only the outermost call.
+/// Gives each op the number of its origin as its line. LLVM's line tables would keep only one file's lines.
 fn number_origins(root: Op) -> Vec<Origin> {
     let (mut origins, mut lines) = (vec![Origin::default()], HashMap::new());
     for op in root.walk() {

@@ -53,6 +53,12 @@ impl Loc {
         })
     }
 
+    /// The place in `file` that it mentions; for calls, the innermost.
+    pub fn innermost_in(self, file: &str) -> Option<Loc> {
+        let mut places = self.parts().filter(|part| ffi!(sys::mlirLocationIsAFileLineColRange(part.0)));
+        places.find(|place| place.source_line().is_some_and(|line| line.file == file))
+    }
+
     /// The name of the source program's variable.
     pub fn name(self) -> Option<String> {
         let Loc(raw) = self.parts().find(|part| ffi!(sys::mlirLocationIsAName(part.0)))?;
