@@ -23,6 +23,10 @@
 // RUN: dotile compile %t/token.mlir | FileCheck %s --check-prefix=TOKEN
 // TOKEN: .func wait()
 
+// RUN: sed 's/ttg.async_wait.*/llvm.call_intrinsic "llvm.nothing"() : () -> ()/' %t/token.mlir \
+// RUN:   | not dotile compile - 2>&1 | FileCheck %s --check-prefix=UNKNOWN
+// UNKNOWN: error: invalid: LLVM refuses the input's llvm.call_intrinsic
+
 //--- token.mlir
 module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "cuda:90"} {
   tt.func public @wait(%token: !ttg.async.token) {

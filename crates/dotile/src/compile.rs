@@ -4,7 +4,7 @@ use crate::contraction::{self, Signature};
 use crate::run::{LdsRegion, Location, Program};
 use crate::{Metadata, pipeline};
 use dotile_backend::LlvmModule;
-use dotile_ir::{Builder, Module, ModuleInfo, PassOptions, Session};
+use dotile_ir::{Builder, Kind, Module, ModuleInfo, PassOptions, Session};
 use dotile_lower::Kernel;
 use dotile_target::Target;
 use dotile_transforms::contraction::Scheduled;
@@ -126,6 +126,7 @@ pub(crate) struct Lowered {
 impl Lowered {
     pub fn new(name: &str, mut module: Module, options: &Options, line_tables: bool) -> Result<Self, Error> {
         let target = module.try_with(|root| ModuleInfo::of(root, &PassOptions::default())).map_err(Error)?.target;
+        let has_own_intrinsics = !module.op().all(Kind::CallIntrinsic).is_empty();
         pipeline::dot_lowerings().iter().try_for_each(|step| step.run(&mut module)).map_err(Error)?;
         let kernels =
             module.try_with(|root| dotile_lower::lower_to_llvm(root, &PassOptions::default())).map_err(Error)?;
@@ -138,7 +139,12 @@ impl Lowered {
             dotile_lower::add_line_tables(module.op());
         }
         // SAFETY: `module` is live, and every `Session` has the translations.
-        let llvm = unsafe { LlvmModule::from_mlir(module.to_raw(), target) }.map_err(|error| failure(name, error))?;
+        let llvm = unsafe { LlvmModule::from_mlir(module.to_raw(), target) }.map_err(|error| match error {
+            dotile_backend::Error::Llvm(why) if has_own_intrinsics => {
+                failure(name, format!("invalid: LLVM refuses the input's llvm.call_intrinsic: {why}"))
+            }
+            error => failure(name, error),
+        })?;
         Ok(Self {
             llvm,
             metadata: kernel.map(|kernel| Metadata::new(kernel, target)),
