@@ -82,12 +82,15 @@ fn open(builder: &mut Builder, plan: &Plan, name: &str) -> Block {
     let (context, loc) = (builder.context(), builder.loc);
     let pointer = |tensor| context.scalar_type(plan.problem.element(tensor)).pointer();
     let pointers = [("a", Tensor::A), ("b", Tensor::B), ("out", Tensor::Out)];
-    let mut arguments = pointers.map(|(name, tensor)| (name, pointer(tensor), VECTOR_BYTES)).to_vec();
+    let mut arguments = pointers.map(|(name, tensor)| (name.to_owned(), pointer(tensor), VECTOR_BYTES)).to_vec();
     arguments.extend(plan.schedule.sizes.iter().map(|&(axis, _)| {
-        (plan.problem.contraction.axes[axis].name.as_str(), context.int_type(64), plan.problem.multiples[axis])
+        // No axis has a dot in its name, so this keeps every argument's name unique.
+        let name = &plan.problem.contraction.axes[axis].name;
+        let suffix = if pointers.iter().any(|(taken, _)| taken == name) { ".size" } else { "" };
+        (format!("{name}{suffix}"), context.int_type(64), plan.problem.multiples[axis])
     }));
     let types: Vec<Type> = arguments.iter().map(|&(_, ty, _)| ty).collect();
-    let hint = |&(.., multiple): &(&str, Type, u32)| {
+    let hint = |&(.., multiple): &(String, Type, u32)| {
         context.dictionary((multiple > 1).then(|| ("tt.divisibility", context.i32(multiple.into()))).as_slice())
     };
     let spec = ops::Func::spec()
@@ -98,7 +101,7 @@ fn open(builder: &mut Builder, plan: &Plan, name: &str) -> Block {
     let kernel = builder.create(spec.regions(1));
     let block = builder.add_block(kernel.region(0), &[]);
     for (name, ty, _) in arguments {
-        builder.loc = loc.named(name);
+        builder.loc = loc.named(&name);
         builder.add_argument(block, ty);
     }
     builder.loc = loc;
