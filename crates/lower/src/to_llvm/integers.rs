@@ -41,16 +41,16 @@ impl Lowering<'_> {
         let mut kind = op.kind();
         op.results().try_for_each(|result| register_count(result.ty()).map(drop))?;
         let (left, mut right) = (self.exprs(op.operand(0)), self.exprs(op.operand(op.operand_count() - 1)));
-        if matches!(kind, DivSI | DivUI | RemSI | RemUI | CeilDivSI | CeilDivUI | FloorDivSI) {
-            if self.alignment.assumes_non_negative(op) {
-                self.check_non_negative(&left);
-                if kind == RemSI {
-                    // The sign of a remainder is the dividend's, and the unsigned one takes fewer instructions.
-                    kind = RemUI;
-                    right
-                        .iter_mut()
-                        .for_each(|divisor| *divisor = arithmetic(&mut self.emit.exprs, AbsI, *divisor, *divisor, 0));
-                }
+        if matches!(kind, DivSI | DivUI | RemSI | RemUI | CeilDivSI | CeilDivUI | FloorDivSI)
+            && self.alignment.assumes_non_negative(op)
+        {
+            self.check_non_negative(&left);
+            if kind == RemSI {
+                // The sign of a remainder is the dividend's, and the unsigned one takes fewer instructions.
+                kind = RemUI;
+                right
+                    .iter_mut()
+                    .for_each(|divisor| *divisor = arithmetic(&mut self.emit.exprs, AbsI, *divisor, *divisor, 0));
             }
         }
         let bits = self.type_of(op.result(0)).int_bits().unwrap_or(64);
