@@ -2,8 +2,11 @@
 
 use crate::analysis::{AccessPlan, Alignment, GlobalAccess};
 use dotile_ir::ops::{CacheModifier, MemoryOrder, MemoryScope, RmwKind};
-use dotile_ir::{Attr, Kind, Op, Result, Value, ops};
+use dotile_ir::{Attr, Error, Kind, Op, Result, Value, ops};
 use dotile_target::Target;
+
+/// Twice a thread's registers. Once values spill, LLVM's register allocator takes time that grows with their square.
+const MAX_ACCESSES: usize = 1024;
 
 /// What an access asks of the caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +85,14 @@ impl GlobalOp {
 
     pub fn plan(&self, alignment: &Alignment, widest_bytes: u32) -> Result<AccessPlan> {
         let Self { base, addresses, mask, contiguity: contiguity_hint, .. } = *self;
-        alignment.global_access(&GlobalAccess { base, addresses, mask, contiguity_hint, widest_bytes })
+        let plan = alignment.global_access(&GlobalAccess { base, addresses, mask, contiguity_hint, widest_bytes })?;
+        if plan.groups.len() > MAX_ACCESSES {
+            let count = plan.groups.len();
+            return Err(Error::limit(format!(
+                "takes {count} accesses in each thread, over the limit of {MAX_ACCESSES}"
+            )));
+        }
+        Ok(plan)
     }
 }
 
