@@ -13,8 +13,12 @@ pub fn shape_of(extents: &[u32]) -> Shape {
     Shape::new(&extents.iter().map(|&extent| extent.into()).collect::<Vec<_>>()).expect("extents are powers of two")
 }
 
-pub fn distributed(encoding: &Encoding, extents: &[u32]) -> Distributed {
-    encoding.distributed(&shape_of(extents)).expect("the layout fits the shape")
+/// `None` if a thread's share is over the compiler's limit, which gets the kernel discarded.
+pub fn distributed(encoding: &Encoding, extents: &[u32]) -> Option<Distributed> {
+    match encoding.distributed(&shape_of(extents)) {
+        Err(dotile_layout::LayoutError::Limit(_)) => None,
+        layout => Some(layout.expect("the layout fits the shape")),
+    }
 }
 
 fn order(dice: &mut Dice, rank: usize, fastest: usize) -> Vec<usize> {

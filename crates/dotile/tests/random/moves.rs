@@ -24,7 +24,7 @@ pub fn can_halve(parts: &Shaped, dim: usize) -> bool {
         return parts.layout.shared(&shape_of(whole)).is_ok_and(|layout| layout.can_cut_to(&half));
     }
     let (whole, part) = (distributed(&parts.layout, &parts.shape), distributed(&parts.layout, &half));
-    whole.slice_registers(&part, &vec![0; half.len()]).is_some()
+    whole.zip(part).is_some_and(|(whole, part)| whole.slice_registers(&part, &vec![0; half.len()]).is_some())
 }
 
 impl Text {

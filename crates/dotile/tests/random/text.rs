@@ -129,7 +129,9 @@ impl Text {
         let head = format!("{}x{}, #l{alias}", extents(&parts.shape), parts.element);
         match &parts.whole {
             None => {
-                self.most_registers = self.most_registers.max(distributed(&parts.layout, &parts.shape).registers());
+                let registers =
+                    distributed(&parts.layout, &parts.shape).map_or(usize::MAX, |layout| layout.registers());
+                self.most_registers = self.most_registers.max(registers);
                 format!("tensor<{head}>")
             }
             Some(whole) if *whole == parts.shape => format!("!ttg.memdesc<{head}, #ttg.shared_memory, mutable>"),
