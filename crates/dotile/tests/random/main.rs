@@ -24,6 +24,8 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+const OUT_OF_SHARED_MEMORY: &str = "bytes of shared memory";
+
 #[derive(Parser)]
 struct Arguments {
     /// The first seed. Each seed is one kernel.
@@ -110,11 +112,25 @@ impl Case {
             });
         match checked {
             Ok(()) => Verdict::Right,
-            Err(why) if why.starts_with("without") && why.contains("bytes of shared memory") => {
+            Err(why) if why.starts_with("without") && why.contains(OUT_OF_SHARED_MEMORY) => {
+                Verdict::TooMuchSharedMemory
+            }
+            // The default pipeline can make a kernel fit by choosing new layouts; the forced passes keep the written ones.
+            Err(why)
+                if why.starts_with("after") && why.contains(OUT_OF_SHARED_MEMORY) && self.overflows_as_written() =>
+            {
                 Verdict::TooMuchSharedMemory
             }
             Err(why) => Verdict::Wrong(why),
         }
+    }
+
+    fn overflows_as_written(&self) -> bool {
+        let mut options = dotile::Options::default();
+        options.refine = false;
+        options.keep_layouts = true;
+        dotile::compile_to_run("kernel.ttgir", &self.kernel, &options)
+            .is_err_and(|why| why.to_string().contains(OUT_OF_SHARED_MEMORY))
     }
 
     fn run(&self, kernel: &str, refine: bool, assembles: bool) -> Checked {
