@@ -171,15 +171,7 @@ impl Emitter {
             Node::Binary(op, x, y) => self.compute_binary(op, x, y),
             Node::Compare(predicate, x, y) => {
                 let (x, y) = (self.integer(x), self.integer(y));
-                let code = match predicate {
-                    Predicate::Equal => 0,
-                    Predicate::NotEqual => 1,
-                    Predicate::Less => 2,
-                    Predicate::LessOrEqual => 3,
-                    Predicate::LessUnsigned => 6,
-                    Predicate::LessOrEqualUnsigned => 7,
-                };
-                self.compare("llvm.icmp", code, x, y)
+                self.compare("llvm.icmp", predicate.mlir_code(), x, y)
             }
             Node::Select(condition, x, y) => self.of_exprs("llvm.select", &[condition, x, y], ty),
             Node::SignExtend(x) => self.of_exprs("llvm.sext", &[x], ty),

@@ -222,13 +222,5 @@ fn arithmetic(op: BinaryOp) -> Kind {
 
 /// An `arith.cmpi`, which lacks its operands and its result type.
 pub fn comparison(context: Context, predicate: Predicate) -> OpSpec {
-    let code = match predicate {
-        Predicate::Equal => 0,
-        Predicate::NotEqual => 1,
-        Predicate::Less => 2,
-        Predicate::LessOrEqual => 3,
-        Predicate::LessUnsigned => 6,
-        Predicate::LessOrEqualUnsigned => 7,
-    };
-    OpSpec::new(Kind::CmpI).attr("predicate", context.i64(code))
+    OpSpec::new(Kind::CmpI).attr("predicate", context.i64(predicate.mlir_code()))
 }
