@@ -15,14 +15,15 @@ import triton
 from triton import knobs
 from triton._C.libtriton import ir
 
+from dotile import _caches
 from dotile._command import CommandError, find_binary, run
 
 Mode = Literal["refine", "backend"]
 Metadata = dict[str, Any]
 Stage = Callable[[Any, Metadata], Any]
 
-# Triton 3.6 leaves the hook out of its cache keys, and Dotile prints the syntax of 3.9.
-TRITON_NEEDED = (3, 9)
+# The first with a stage hook.
+TRITON_NEEDED = (3, 6)
 # What `dotile compile` emits for each of Triton's stages. NVIDIA's last one, `cubin`, stays Triton's.
 EMITS = {"llir": "llvm", "amdgcn": "asm", "ptx": "asm", "hsaco": "obj"}
 # Triton's launcher reads these. A kernel from Dotile uses no such memory.
@@ -54,11 +55,12 @@ def install(mode: Mode = "backend", *, options: Sequence[str] = ()) -> None:
     if isinstance(options, str):
         raise TypeError(f"options is a list of flags, such as [{options!r}]")
     if tuple(int(part) for part in triton.__version__.split(".")[:2]) < TRITON_NEEDED:
-        raise RuntimeError(f"the hook needs Triton 3.9 or later, and this is {triton.__version__}")
+        raise RuntimeError(f"the hook needs Triton 3.6 or later, and this is {triton.__version__}")
     binary = find_binary()
     # The file's time tells apart two builds of one version.
     key = f"{run(binary, '--version').strip()} {binary.stat().st_mtime_ns} {mode} {json.dumps(list(options))}"
     uninstall()
+    _caches.key_by(_compiler_key)
     hook = _Hook(binary, mode, tuple(options), key, knobs.runtime.add_stages_inspection_hook)
     knobs.runtime.add_stages_inspection_hook = hook
 
@@ -68,6 +70,11 @@ def uninstall() -> None:
     hook = knobs.runtime.add_stages_inspection_hook
     if isinstance(hook, _Hook):
         knobs.runtime.add_stages_inspection_hook = hook.earlier
+
+
+def _compiler_key() -> str:
+    hook = knobs.runtime.add_stages_inspection_hook
+    return hook.key if isinstance(hook, _Hook) else ""
 
 
 @dataclass(frozen=True)
