@@ -3,6 +3,7 @@
 //! [`mlir`] holds every call into MLIR. The rest is safe code over its handles.
 
 mod canonicalize;
+mod code_options;
 mod contraction;
 mod dot;
 mod encoding;
@@ -22,6 +23,7 @@ mod pieces;
 mod tensor;
 mod verify;
 
+pub use code_options::CodeOptions;
 pub use contraction::{Axis, Contraction, OperandAxis, Role};
 pub use dot::{CheckedDot, DotPath, DotTensor};
 pub use error::{Error, Fault, Result};

@@ -1,13 +1,14 @@
 //! What a module says about the GPU it is for.
 
 use crate::verify::Threads;
-use crate::{Attr, Block, Builder, Error, Kind, Op, PassOptions, Region, Result, require};
+use crate::{Attr, Block, Builder, CodeOptions, Error, Kind, Op, PassOptions, Region, Result, require};
 use dotile_target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ModuleInfo {
     pub target: Target,
     pub warps: u32,
+    pub options: CodeOptions,
 }
 
 impl ModuleInfo {
@@ -74,7 +75,7 @@ impl ModuleInfo {
         if warps > most {
             return Err(Error::limit(format!("has ttg.num-warps = {warps}, but {target} allows {most}")));
         }
-        Ok(Self { target, warps: warps as u32 })
+        Ok(Self { target, warps: warps as u32, options: CodeOptions::read(attr)? })
     }
 }
 

@@ -130,7 +130,8 @@ mod tests {
         let occupancy = |vgprs, lds_bytes, warps| {
             let registers =
                 Registers { vgprs, agprs: 0, sgprs: 30, spilled_vgprs: 0, spilled_sgprs: 0, scratch_bytes: 0 };
-            let found = Occupancy::new(&registers, lds_bytes, ModuleInfo { target: Target::Gfx942, warps });
+            let info = ModuleInfo { target: Target::Gfx942, warps, options: Default::default() };
+            let found = Occupancy::new(&registers, lds_bytes, info);
             (found.waves_per_simd, found.workgroups_per_cu, found.limited_by)
         };
         assert_eq!(occupancy(64, 0, 4), (8, 8, "wave slots"));
