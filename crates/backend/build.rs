@@ -1,4 +1,4 @@
-//! Compiles the few lines of C++ that link a code object in this process.
+//! Compiles the few lines of C++ that assemble and link a code object in this process.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -10,7 +10,8 @@ fn main() {
         String::from_utf8_lossy(&found.stdout).into_owned()
     });
     let prefix = PathBuf::from(prefix.trim());
-    println!("cargo:rerun-if-changed=src/link.cpp");
+    let sources = ["src/assemble.cpp", "src/link.cpp"];
+    sources.iter().for_each(|source| println!("cargo:rerun-if-changed={source}"));
     println!("cargo:rerun-if-env-changed=MLIR_SYS_220_PREFIX");
     cc::Build::new()
         .compiler(prefix.join("bin/clang++"))
@@ -21,8 +22,8 @@ fn main() {
         .flag("-fno-exceptions")
         .flag("-isystem")
         .flag(prefix.join("include"))
-        .file("src/link.cpp")
-        .compile("dotile_link");
+        .files(sources)
+        .compile("dotile_backend");
     println!("cargo:rustc-link-search=native={}", prefix.join("lib").display());
     println!("cargo:rustc-link-lib=static:-bundle=lldELF");
     println!("cargo:rustc-link-lib=static:-bundle=lldCommon");

@@ -1,5 +1,6 @@
 //! LLVM IR to assembly, code object and PTX.
 
+mod assemble;
 mod atomics;
 mod direct_copies;
 mod link;
@@ -95,8 +96,6 @@ impl LlvmModule {
 
     /// AMDGCN assembly, or PTX.
     pub fn assembly(self) -> Result<Vec<u8>, Error> {
-        // SAFETY: the machine is live.
-        unsafe { LLVMSetTargetMachineAsmVerbosity(self.machine.0, 1) };
         self.generate(LLVMCodeGenFileType::LLVMAssemblyFile)
     }
 
@@ -109,7 +108,20 @@ impl LlvmModule {
         }
     }
 
-    fn generate(self, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, Error> {
+    /// The [`assembly`](Self::assembly) and the [`object`](Self::object), from one run of the code generator. This
+    /// object loads the same bytes as the other, and has a few more local symbols.
+    pub fn assembly_and_object(self) -> Result<(Vec<u8>, Vec<u8>), Error> {
+        let assembly = self.generate(LLVMCodeGenFileType::LLVMAssemblyFile)?;
+        let object = if self.target.is_amd() {
+            link::link(&assemble::assemble(&self.machine, &assembly)?)?
+        } else {
+            assembly.clone()
+        };
+        Ok((assembly, object))
+    }
+
+    /// Code generation rewrites the module, so this can be called only once.
+    fn generate(&self, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, Error> {
         // Without a handler, LLVM ends the process on an error such as running out of registers.
         extern "C" fn gather(diagnostic: LLVMDiagnosticInfoRef, errors: *mut c_void) {
             // SAFETY: `errors` is the string below, which outlives code generation.
@@ -122,15 +134,14 @@ impl LlvmModule {
         let (mut errors, mut message, mut buffer) = (String::new(), null_mut(), null_mut());
         // SAFETY: the module and the machine are live; the buffer is read only if LLVM made it, and then freed.
         unsafe {
+            LLVMSetTargetMachineAsmVerbosity(self.machine.0, 1);
             LLVMContextSetDiagnosticHandler(self.context, Some(gather), (&raw mut errors).cast());
             if LLVMTargetMachineEmitToMemoryBuffer(self.machine.0, self.module, kind, &raw mut message, &raw mut buffer)
                 != 0
             {
                 return Err(Error::Llvm(taken(message)));
             }
-            let bytes =
-                std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast::<u8>(), LLVMGetBufferSize(buffer)).to_vec();
-            LLVMDisposeMemoryBuffer(buffer);
+            let bytes = taken_bytes(buffer);
             if errors.is_empty() { Ok(bytes) } else { Err(Error::Resources(errors)) }
         }
     }
@@ -156,5 +167,18 @@ unsafe fn taken(message: *mut c_char) -> String {
         let text = CStr::from_ptr(message).to_string_lossy().into_owned();
         LLVMDisposeMessage(message);
         text
+    }
+}
+
+/// Copies and frees a buffer that LLVM made.
+///
+/// # Safety
+/// `buffer` must be live, and not be used again.
+unsafe fn taken_bytes(buffer: LLVMMemoryBufferRef) -> Vec<u8> {
+    // SAFETY: by this function's contract.
+    unsafe {
+        let bytes = std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer)).to_vec();
+        LLVMDisposeMemoryBuffer(buffer);
+        bytes
     }
 }
