@@ -63,6 +63,8 @@ pub struct Memory<'a> {
     /// The lines of global memory at which accesses began. A kernel that never ends runs out of new ones.
     lines: FxHashSet<u64>,
     pub touched_new_line: bool,
+    /// Whether global memory was accessed since the workgroup last found a new line.
+    pub revisited: bool,
 }
 
 pub fn is_lds(space: Space, address: u64) -> Option<i64> {
@@ -95,6 +97,7 @@ impl<'a> Memory<'a> {
             polls: 0,
             lines: FxHashSet::default(),
             touched_new_line: false,
+            revisited: false,
         }
     }
 
@@ -104,7 +107,7 @@ impl<'a> Memory<'a> {
         self.private.fill(0xff);
         self.queues.fill_with(CopyQueue::default);
         self.races.iter_mut().for_each(Races::reset);
-        self.polls = 0;
+        (self.polls, self.revisited) = (0, false);
         self.lines.clear();
     }
 
@@ -171,6 +174,7 @@ impl<'a> Memory<'a> {
         }
         self.data = data;
         if is_global {
+            self.revisited = true;
             self.polls += u32::from(matches!(access.action, Action::VolatileLoad));
             if let Some(lane) = lanes_of(origin.active).find(|&lane| inputs[1][lane] != 0) {
                 self.touched_new_line |= self.lines.insert(inputs[0][lane] / LINE_BYTES);

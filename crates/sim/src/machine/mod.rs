@@ -30,6 +30,8 @@ pub struct Machine<'a> {
     gpu: Gpu,
     code: &'a Code,
     grid: [u32; 3],
+    /// The workgroups in the grid.
+    total: u64,
     global: GlobalMemory<'a>,
     options: &'a Options<'a>,
     /// Grows whenever a workgroup finishes or touches new memory.
@@ -55,6 +57,7 @@ pub fn run(
         gpu,
         code,
         grid,
+        total: workgroups,
         global: GlobalMemory::new(buffers, &code.variables, &mut variables),
         options,
         activity: AtomicU64::new(0),
@@ -64,9 +67,9 @@ pub fn run(
     };
     let cores = if workgroups > 1 { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
     let shares = std::thread::scope(|scope| {
-        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, || machine.work(workgroups)).ok();
+        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, || machine.work()).ok();
         let helpers: Vec<_> = (1..workgroups.min(cores as u64)).filter_map(spawn).collect();
-        let mut shares = vec![machine.work(workgroups)];
+        let mut shares = vec![machine.work()];
         shares.extend(
             helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
         );
@@ -80,8 +83,12 @@ pub fn run(
 }
 
 impl Machine<'_> {
+    fn never_started(&self) -> u64 {
+        self.total.saturating_sub(self.started.load(Relaxed))
+    }
+
     /// One core's share. A workgroup runs to its end unless it waits for another, as on a lock; then others get a turn.
-    fn work(&self, total: u64) -> (Statistics, Option<(u64, Vec<Fault>)>) {
+    fn work(&self) -> (Statistics, Option<(u64, Vec<Fault>)>) {
         let mut statistics = Statistics::default();
         let capacity = (MAX_RESIDENT_BYTES / Workgroup::footprint(self)).clamp(1, MAX_RESIDENT);
         let (mut waiting, mut spare) = (VecDeque::<Workgroup>::new(), None);
@@ -101,7 +108,7 @@ impl Machine<'_> {
             }
             if progress == Progress::Waiting {
                 // What it waits for may never come, once a workgroup has failed.
-                if self.end.load(Relaxed) < total {
+                if self.end.load(Relaxed) < self.total {
                     continue;
                 }
                 // The waiting workgroups share one limit, so that many take no longer to stop than one.
@@ -114,7 +121,7 @@ impl Machine<'_> {
                     waiting.push_back(workgroup);
                     continue;
                 }
-                workgroup.report_endless();
+                workgroup.report_endless(progress);
             }
             self.activity.fetch_add(1, Relaxed);
             let faults = workgroup.take_faults();
@@ -123,7 +130,7 @@ impl Machine<'_> {
             }
             let finished = self.finished.fetch_add(1, Relaxed) + 1;
             if let Some(report) = self.options.progress {
-                report(finished, total);
+                report(finished, self.total);
             }
             spare = Some(workgroup);
         }

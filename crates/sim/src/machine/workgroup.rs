@@ -63,14 +63,14 @@ impl<'a> Workgroup<'a> {
             }
         }
         if std::mem::take(&mut self.memory.touched_new_line) {
-            self.idle_steps = 0;
+            (self.idle_steps, self.memory.revisited) = (0, false);
             self.machine.activity.fetch_add(1, Relaxed);
         }
         // A wave that has finished no longer counts at a barrier.
         let mut states = self.waves.iter().map(|wave| wave.state).filter(|&state| state != State::Finished);
         let Some(first) = states.clone().next() else { return Progress::Ended };
         if self.idle_steps > self.machine.options.step_limit {
-            self.report_endless();
+            self.report_endless(Progress::Running);
             return Progress::Ended;
         }
         if states.clone().all(|state| state != State::Ready) {
@@ -88,11 +88,22 @@ impl<'a> Workgroup<'a> {
         Progress::Running
     }
 
-    pub fn report_endless(&mut self) {
-        let summary = format!(
-            "{} steps pass with no new memory touched (`--step-limit` allows more)",
-            self.machine.options.step_limit
-        );
+    /// `progress` is how its last turn ended.
+    pub fn report_endless(&mut self, progress: Progress) {
+        let (steps, total, never) = (self.machine.options.step_limit, self.machine.total, self.machine.never_started());
+        let stalled = format!("{steps} steps pass with no new memory touched (`--step-limit` allows more)");
+        let summary = match progress {
+            Progress::Waiting if never > 0 => format!(
+                "the grid waits for workgroups that never started: {never} of its {total} found no room, because all \
+                 that did start are waiting. A GPU also holds only so many at once, so launch fewer, or wait only for \
+                 those that have started. {stalled}"
+            ),
+            Progress::Running if never > 0 && self.memory.revisited => format!(
+                "{stalled}. {never} of the grid's {total} workgroups never started; to wait for one of them, poll \
+                 with a volatile load, or an atomic that changes nothing"
+            ),
+            _ => stalled,
+        };
         self.report_stuck(FaultKind::Endless, summary);
     }
 
