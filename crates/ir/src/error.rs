@@ -15,6 +15,15 @@ pub enum Fault {
     Internal,
 }
 
+/// What a kernel needs more of than the GPU has. An autotuner can try smaller tiles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shortage {
+    /// As Triton names it: `threads`, or `shared memory`, which is counted in bytes.
+    pub resource: &'static str,
+    pub required: u64,
+    pub limit: u64,
+}
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{fault}: {message}")]
 pub struct Error {
@@ -24,6 +33,7 @@ pub struct Error {
     pub notes: Vec<(Loc, String)>,
     /// Tells apart ops of one location. It may have been erased, so it is only ever compared.
     pub op: Option<Op>,
+    pub shortage: Option<Box<Shortage>>,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -41,7 +51,7 @@ impl std::fmt::Display for Fault {
 
 impl Error {
     pub fn new(fault: Fault, message: impl Into<String>) -> Self {
-        Self { fault, message: message.into(), location: None, notes: vec![], op: None }
+        Self { fault, message: message.into(), location: None, notes: vec![], op: None, shortage: None }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
@@ -54,6 +64,11 @@ impl Error {
 
     pub fn limit(message: impl Into<String>) -> Self {
         Self::new(Fault::Limit, message)
+    }
+
+    /// A limit that is the GPU's, and not Dotile's.
+    pub fn shortage(shortage: Shortage, message: impl Into<String>) -> Self {
+        Self { shortage: Some(Box::new(shortage)), ..Self::limit(message) }
     }
 
     /// Blames `op`, unless the error already has a place.

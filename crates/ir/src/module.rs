@@ -1,7 +1,7 @@
 //! What a module says about the GPU it is for.
 
 use crate::verify::Threads;
-use crate::{Attr, Block, Builder, CodeOptions, Error, Kind, Op, PassOptions, Region, Result, require};
+use crate::{Attr, Block, Builder, CodeOptions, Error, Kind, Op, PassOptions, Region, Result, Shortage, require};
 use dotile_target::Target;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +73,9 @@ impl ModuleInfo {
         require!(warps > 0 && warps.count_ones() == 1, "has ttg.num-warps = {warps}, which must be a power of two");
         let most = i64::from(Target::MAX_THREADS) / wave;
         if warps > most {
-            return Err(Error::limit(format!("has ttg.num-warps = {warps}, but {target} allows {most}")));
+            let required = warps.saturating_mul(wave) as u64;
+            let shortage = Shortage { resource: "threads", required, limit: Target::MAX_THREADS.into() };
+            return Err(Error::shortage(shortage, format!("has ttg.num-warps = {warps}, but {target} allows {most}")));
         }
         Ok(Self { target, warps: warps as u32, options: CodeOptions::read(attr)? })
     }

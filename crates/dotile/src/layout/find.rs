@@ -2,7 +2,8 @@
 
 use super::refusal;
 use crate::Error;
-use dotile_ir::{Attr, ModuleInfo, Session, Type};
+use crate::compile::failure;
+use dotile_ir::{Attr, InputKind, ModuleInfo, Session, Type};
 use dotile_layout::Encoding;
 use dotile_target::{Scalar, Target};
 use std::collections::{BTreeMap, HashMap};
@@ -46,6 +47,10 @@ fn needed_aliases(attribute: &str, name: &str, text: &str) -> Result<String, Err
     let (mut needed, mut pending) = (BTreeMap::new(), Vec::from_iter(mentioned_aliases(attribute)));
     while let Some(alias) = pending.pop() {
         let Some(&(line, definition)) = defined.get(alias) else {
+            if let Some(kind) = InputKind::of(text).filter(|kind| !matches!(kind, InputKind::Mlir | InputKind::Log(_)))
+            {
+                return Err(failure(name, format!("invalid: {}", kind.advice())));
+            }
             let layouts = defined.iter().filter(|(_, (_, text))| text.contains("#ttg.") && text.contains('<'));
             let layouts: BTreeMap<_, _> = layouts.map(|(alias, (line, _))| (line, format!("#{alias}"))).collect();
             let listed = Vec::from_iter(layouts.into_values().take(MAX_LISTED)).join(", ");

@@ -30,6 +30,7 @@ mod tests;
 use std::borrow::Cow;
 
 pub use data_file::{read_tensors, serialize_tensors};
+use dotile_ir::InputKind;
 use dotile_sim::Buffer;
 pub use dotile_sim::{AccessKind, AccessStatistics, Error, Fault, FaultKind, LdsRegion, Location, Options, Program};
 pub use expect::Mismatch;
@@ -68,8 +69,19 @@ pub fn simulate(program: &Program, launch: Launch, options: &Options) -> Result<
     tensors.retain(|name, _| names.contains(name));
     let mut buffers: Vec<_> =
         tensors.iter_mut().map(|(name, tensor)| Buffer { name, bytes: tensor.bytes_mut() }).collect();
-    let accesses = dotile_sim::simulate(&program, launch.grid, &arguments, &mut buffers, options)?;
+    let accesses = dotile_sim::simulate(&program, launch.grid, &arguments, &mut buffers, options)
+        .map_err(|error| explain(&program, error))?;
     let judged = launch.expectations.iter().map(|expectation| expectation.judge(&tensors));
     let mismatches = judged.filter_map(Result::transpose).collect::<Result<_, _>>()?;
     Ok(Outcome { tensors, mismatches, accesses })
+}
+
+/// Where the program is no LLVM IR at all, says what it is in place of the parser's complaint.
+fn explain(program: &Program, error: Error) -> Error {
+    match InputKind::of(&program.llvm_ir) {
+        Some(kind) if kind != InputKind::LlvmIr && matches!(error, Error::Invalid(_)) => {
+            Error::Invalid(kind.advice()).at(&program.name)
+        }
+        _ => error,
+    }
 }

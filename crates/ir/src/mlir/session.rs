@@ -2,10 +2,10 @@
 
 use super::source::Source;
 use super::{Op, Pipeline, diagnostics, ffi, handle, printed};
-use crate::input::{self, Message};
-use crate::{Error, Fault, PassInfo, PassOptions, verify};
+use crate::input::{self, InputKind, Message, Position};
+use crate::{Error, Fault, PassInfo, PassOptions, Shortage, verify};
 use mlir_sys as sys;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::c_void;
 use std::rc::Rc;
 
@@ -30,6 +30,7 @@ pub struct Session {
     errors: Rc<RefCell<Vec<Error>>>,
     /// What the failed steps have returned.
     reported: RefCell<Vec<Message>>,
+    shortage: Cell<Option<Shortage>>,
 }
 
 pub struct Module<'s> {
@@ -61,7 +62,7 @@ impl Session {
         let errors = Rc::<RefCell<Vec<Error>>>::default();
         let sink = Rc::as_ptr(&errors).cast_mut().cast();
         ffi!(sys::mlirContextAttachDiagnosticHandler(context.to_raw(), Some(gather), sink, None));
-        Self { context, errors, reported: RefCell::default() }
+        Self { context, errors, reported: RefCell::default(), shortage: Cell::default() }
     }
 
     pub fn context(&self) -> Context {
@@ -76,16 +77,16 @@ impl Session {
     pub fn parse(&self, name: &str, text: &str) -> Result<Module<'_>, String> {
         let mut source = Source::new(self.context(), name, text);
         if let Err((position, error)) = input::scan(source.text()) {
-            let message = Message { is_note: false, position, origin: None, text: error.to_string() };
-            return Err(self.report(&source, vec![message]));
+            return Err(self.mistaken(&source).unwrap_or_else(|| self.refuse(&source, position, &error)));
         }
         let Some(module) = source.parse() else {
             // The parser's later errors only say what it was reading.
             self.errors.borrow_mut().truncate(1);
-            return Err(self.failure(&source));
+            return Err(self.mistaken(&source).unwrap_or_else(|| self.failure(&source)));
         };
         let mut module = Module { session: self, module: ffi!(melior::ir::Module::from_raw(module)), source };
         if !module.op().verify() {
+            self.mistaken(&module.source).map_or(Ok(()), Err)?;
             self.errors.take();
             module.source.number_locations();
             module.verify()?;
@@ -94,14 +95,39 @@ impl Session {
         Ok(module)
     }
 
+    /// [`parse`](Self::parse), for a text that must hold exactly one module.
+    pub fn parse_kernel(&self, name: &str, text: &str) -> Result<Module<'_>, String> {
+        match input::why_not_one_module(text) {
+            Some(why) => Err(self.refuse(&Source::new(self.context(), name, text), None, &Error::invalid(why))),
+            None => self.parse(name, text),
+        }
+    }
+
+    /// What the GPU lacks, if that is why the last step failed.
+    pub fn shortage(&self) -> Option<Shortage> {
+        self.shortage.get()
+    }
+
     /// Whether the errors so far are just those that the `expected-error` comments of `text` ask for. The differences
     /// go to standard error.
     pub fn errors_are_expected(&self, name: &str, text: &str) -> bool {
         diagnostics::are_expected(name, text, &self.reported.take())
     }
 
+    /// Where a text that MLIR refuses is no module at all, says what it is in place of MLIR's errors.
+    fn mistaken(&self, source: &Source) -> Option<String> {
+        let kind = InputKind::of(source.text()).filter(|kind| !matches!(kind, InputKind::Mlir | InputKind::Empty))?;
+        self.errors.take();
+        Some(self.refuse(source, None, &Error::invalid(kind.advice())))
+    }
+
+    fn refuse(&self, source: &Source, position: Option<Position>, error: &Error) -> String {
+        self.report(source, vec![Message { is_note: false, position, origin: None, text: error.to_string() }])
+    }
+
     fn failure(&self, source: &Source) -> String {
         let mut errors = self.errors.take();
+        self.shortage.set(errors.iter().find_map(|error| error.shortage.as_deref().copied()));
         if errors.is_empty() {
             errors.push(Error::new(Fault::Internal, "a step failed without saying why"));
         }

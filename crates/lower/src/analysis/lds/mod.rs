@@ -5,7 +5,7 @@ mod packing;
 
 use super::program::Program;
 use crate::scratch::{ScratchNeed, scratch_need};
-use dotile_ir::{Attr, Error, Kind, Op, Result, require};
+use dotile_ir::{Attr, Error, Kind, Op, Result, Shortage, require};
 use dotile_layout::Encoding;
 use dotile_target::Target;
 use packing::{Packing, Request};
@@ -125,7 +125,9 @@ fn arrange(mut packing: Packing, needs: &[(usize, ScratchNeed)], limit: u64) -> 
 
 fn overflow(func: Op, target: Target, owners: &[(Op, Option<ScratchNeed>)], packing: &Packing) -> Error {
     let (peak, limit) = (packing.peak(), target.lds_bytes());
-    let error = Error::limit(format!("needs {peak} bytes of shared memory (LDS), but {target} has {limit}")).at(func);
+    let shortage = Shortage { resource: "shared memory", required: peak, limit: limit.into() };
+    let message = format!("needs {peak} bytes of shared memory (LDS), but {target} has {limit}");
+    let error = Error::shortage(shortage, message).at(func);
     owners.iter().zip(&packing.requests).fold(error, |error, (&(op, need), request)| {
         let what = need.map_or_else(|| "this buffer".into(), |_| format!("the scratch space of this '{}'", op.name()));
         error.note(op.loc(), format!("{what} takes {} bytes", request.size))
