@@ -2,33 +2,11 @@
 
 use crate::contraction::{self, Signature};
 use crate::run::{LdsRegion, Location, Program};
-use crate::{Metadata, pipeline};
+use crate::{Metadata, Options, pipeline};
 use dotile_backend::LlvmModule;
-use dotile_ir::{Builder, Kind, Module, ModuleInfo, PassOptions, Session};
+use dotile_ir::{Kind, Module, ModuleInfo, PassOptions, Session, Shortage};
 use dotile_lower::Kernel;
-use dotile_target::Target;
 use dotile_transforms::contraction::Scheduled;
-
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// `gfx90a`, `gfx942`, `gfx950` or `sm_90`. By default, the module's `ttg.target`.
-    pub target: Option<String>,
-    /// The kernel to describe or run, where a module has several. By default, the first.
-    pub kernel: Option<String>,
-    /// Whether to refine and order ops.
-    pub refine: bool,
-    /// Whether every tensor and buffer keeps the layout that the input gives it.
-    pub keep_layouts: bool,
-    /// For a contraction: names from [`contraction::choices`], with values that override the scheduler's.
-    pub schedule: Vec<(String, String)>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { target: None, kernel: None, refine: true, keep_layouts: false, schedule: vec![] }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -58,23 +36,66 @@ pub struct Compiled {
 #[error("{}", .0.trim_end())]
 pub struct Error(pub(crate) String);
 
+/// Several forms of a module, from one compilation.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Stages {
+    /// One for each [`Emit`] that was asked for, in that order.
+    pub codes: Vec<Vec<u8>>,
+    /// Absent if only [`Emit::Ttgir`] was asked for, and for a module that has only device functions.
+    pub metadata: Option<Metadata>,
+    /// As in [`Compiled`].
+    pub schedule: Option<String>,
+}
+
+/// Why [`compile_stages`] failed, for a reader and for a program.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{error}")]
+#[non_exhaustive]
+pub struct Refusal {
+    pub error: Error,
+    /// Present if the kernel needs more shared memory or threads than the GPU has.
+    pub shortage: Option<Shortage>,
+}
+
 /// Compiles the module in `text`, which messages call `name`.
 pub fn compile(name: &str, text: &str, emit: Emit, options: &Options) -> Result<Compiled, Error> {
+    let Stages { mut codes, metadata, schedule } = stages(&Session::new(), name, text, &[emit], options)?;
+    Ok(Compiled { code: codes.remove(0), metadata, schedule })
+}
+
+/// What [`compile`] gives for each of `emits`, though every pass and the code generator run only once.
+pub fn compile_stages(name: &str, text: &str, emits: &[Emit], options: &Options) -> Result<Stages, Refusal> {
     let session = Session::new();
-    let (mut module, scheduled) = scheduled(&session, name, text, options)?;
+    stages(&session, name, text, emits, options).map_err(|error| Refusal { error, shortage: session.shortage() })
+}
+
+fn stages(session: &Session, name: &str, text: &str, emits: &[Emit], options: &Options) -> Result<Stages, Error> {
+    let (mut module, scheduled) = scheduled(session, name, text, options)?;
     let (signature, schedule) = scheduled.map(|done| (Signature::new(done.signature), done.description)).unzip();
     optimize(&mut module, options)?;
-    if emit == Emit::Ttgir {
-        return Ok(Compiled { code: module.print(true).into_bytes(), metadata: None, schedule });
+    let wants = |emit| emits.contains(&emit);
+    let ttgir = if wants(Emit::Ttgir) { module.print(true) } else { String::new() };
+    if emits.iter().all(|&emit| emit == Emit::Ttgir) {
+        return Ok(Stages { codes: vec![ttgir.into_bytes(); emits.len()], metadata: None, schedule });
     }
-    let lowered = Lowered::new(name, module, options, false)?;
-    let code = match emit {
-        Emit::Asm => lowered.llvm.assembly(),
-        Emit::Obj => lowered.llvm.object(),
-        _ => Ok(lowered.llvm.text().into_bytes()),
+    let Lowered { llvm, metadata, .. } = Lowered::new(name, module, options, false)?;
+    let llvm_ir = if wants(Emit::Llvm) { llvm.text() } else { String::new() };
+    let generated = match (wants(Emit::Asm), wants(Emit::Obj)) {
+        (true, true) => llvm.assembly_and_object(),
+        (true, false) => llvm.assembly().map(|assembly| (assembly, vec![])),
+        (false, true) => llvm.object().map(|object| (vec![], object)),
+        (false, false) => Ok((vec![], vec![])),
     };
-    let metadata = lowered.metadata.map(|metadata| Metadata { contraction: signature, ..metadata });
-    Ok(Compiled { code: code.map_err(|error| failure(name, error))?, metadata, schedule })
+    let (assembly, object) = generated.map_err(|error| failure(name, error))?;
+    let codes = emits.iter().map(|emit| match emit {
+        Emit::Ttgir => ttgir.clone().into_bytes(),
+        Emit::Llvm => llvm_ir.clone().into_bytes(),
+        Emit::Asm => assembly.clone(),
+        Emit::Obj => object.clone(),
+    });
+    let metadata = metadata.map(|metadata| Metadata { contraction: signature, ..metadata });
+    Ok(Stages { codes: codes.collect(), metadata, schedule })
 }
 
 /// The same LLVM IR as [`compile`] makes, with source lines, ready for [`simulate`](crate::run::simulate).
@@ -83,22 +104,15 @@ pub fn compile_to_run(name: &str, text: &str, options: &Options) -> Result<Progr
     Lowered::new(name, optimized(&session, name, text, options)?, options, true)?.program(name)
 }
 
-/// Parses a module, gives it the target that the options name, and turns its contraction, if any, into a kernel.
+/// Parses a module, gives it the attributes that the options stand for, and turns its contraction, if any, into a kernel.
 pub(crate) fn scheduled<'s>(
     session: &'s Session,
     name: &str,
     text: &str,
     options: &Options,
 ) -> Result<(Module<'s>, Option<Scheduled>), Error> {
-    let module = session.parse(name, text).map_err(Error)?;
-    if let Some(target) = &options.target {
-        let target = target.parse::<Target>().map_err(|error| failure(name, error))?;
-        Builder::before(module.op()).set_attr(
-            module.op(),
-            ModuleInfo::TARGET,
-            session.context().string(&target.triton_name()),
-        );
-    }
+    let module = session.parse_kernel(name, text).map_err(Error)?;
+    options.write_on(module.op()).map_err(|why| failure(name, why))?;
     let scheduled = module.try_with(|root| contraction::schedule(root, &options.schedule)).map_err(Error)?;
     Ok((module, scheduled))
 }
@@ -125,7 +139,7 @@ pub(crate) struct Lowered {
 
 impl Lowered {
     pub fn new(name: &str, mut module: Module, options: &Options, line_tables: bool) -> Result<Self, Error> {
-        let target = module.try_with(|root| ModuleInfo::of(root, &PassOptions::default())).map_err(Error)?.target;
+        let info = module.try_with(|root| ModuleInfo::of(root, &PassOptions::default())).map_err(Error)?;
         let has_own_intrinsics = !module.op().all(Kind::CallIntrinsic).is_empty();
         pipeline::dot_lowerings().iter().try_for_each(|step| step.run(&mut module)).map_err(Error)?;
         let kernels =
@@ -139,7 +153,7 @@ impl Lowered {
             dotile_lower::add_line_tables(module.op());
         }
         // SAFETY: `module` is live, and every `Session` has the translations.
-        let llvm = unsafe { LlvmModule::from_mlir(module.to_raw(), target) }.map_err(|error| match error {
+        let llvm = unsafe { LlvmModule::from_mlir(module.to_raw(), info.target) }.map_err(|error| match error {
             dotile_backend::Error::Llvm(why) if has_own_intrinsics => {
                 failure(name, format!("invalid: LLVM refuses the input's llvm.call_intrinsic: {why}"))
             }
@@ -147,7 +161,7 @@ impl Lowered {
         })?;
         Ok(Self {
             llvm,
-            metadata: kernel.map(|kernel| Metadata::new(kernel, target)),
+            metadata: kernel.map(|kernel| Metadata::new(kernel, info)),
             regions: kernel.map(regions).unwrap_or_default(),
         })
     }

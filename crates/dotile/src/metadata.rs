@@ -1,8 +1,8 @@
 //! What a launcher needs to know of a compiled kernel.
 
 use crate::contraction::Signature;
+use dotile_ir::ModuleInfo;
 use dotile_lower::Kernel;
-use dotile_target::Target;
 use serde::Serialize;
 
 /// Written by `dotile compile --metadata`. Later versions only add fields.
@@ -19,6 +19,9 @@ pub struct Metadata {
     pub shared: u32,
     /// The kernel's own arguments. As in Triton, two unused pointers follow them.
     pub arguments: Vec<KernelArgument>,
+    /// Whether to launch with CUDA's attribute for programmatic dependent launch.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub launch_pdl: bool,
     /// The shapes and the grid, if the kernel was made from a contraction.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub contraction: Option<Signature>,
@@ -37,7 +40,7 @@ pub struct KernelArgument {
 }
 
 impl Metadata {
-    pub(crate) fn new(kernel: &Kernel, target: Target) -> Self {
+    pub(crate) fn new(kernel: &Kernel, module: ModuleInfo) -> Self {
         let arguments = kernel.arguments.iter().enumerate().map(|(index, (ty, location))| KernelArgument {
             name: location.name().unwrap_or_else(|| format!("arg{index}")),
             ty: ty.pointee().map_or_else(|| ty.to_string(), |pointee| format!("*{pointee}")),
@@ -46,10 +49,11 @@ impl Metadata {
         Self {
             version: 1,
             name: kernel.name.clone(),
-            target: target.name().into(),
+            target: module.target.name().into(),
             threads: kernel.threads,
             shared: kernel.shared,
             arguments: arguments.collect(),
+            launch_pdl: module.options.launch_pdl,
             contraction: None,
         }
     }

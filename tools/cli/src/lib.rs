@@ -1,3 +1,5 @@
 //! What the two commands share.
 
 pub mod files;
+mod place;
+mod staging;

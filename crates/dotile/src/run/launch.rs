@@ -1,6 +1,7 @@
 //! A grid, the arguments, and what they must come to.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use dotile_sim::Format;
 
@@ -49,12 +50,18 @@ pub struct Launch {
     /// One for each parameter. Trailing pointers may be left out, and are then null.
     pub args: Vec<Argument>,
     pub(super) expectations: Vec<Expectation>,
+    pub(super) data_file: Option<PathBuf>,
 }
 
 impl Launch {
     /// A launch that expects nothing.
     pub fn new(grid: [u32; 3], tensors: Tensors, args: Vec<Argument>) -> Launch {
-        Launch { kernel: None, grid, tensors, args, expectations: Vec::new() }
+        Launch { kernel: None, grid, tensors, args, expectations: Vec::new(), data_file: None }
+    }
+
+    /// The file from which a launch file took its tensors.
+    pub fn data_file(&self) -> Option<&Path> {
+        self.data_file.as_deref()
     }
 
     pub(super) fn buffer_names(&self) -> BTreeSet<String> {

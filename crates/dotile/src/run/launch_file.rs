@@ -101,7 +101,8 @@ impl Launch {
                 "`buffers` may hold {MAX_INLINE_BYTES} bytes in all; put more in `data`"
             )));
         }
-        let mut tensors = file.data.map_or(Ok(Tensors::new()), |data| read_tensors(&folder.join(data)))?;
+        let data_file = file.data.map(|data| folder.join(data));
+        let mut tensors = data_file.as_deref().map_or(Ok(Tensors::new()), read_tensors)?;
         for (name, buffer) in file.buffers {
             let tensor = buffer.resolve(&name).map_err(|error| error.at(format!("buffer `{name}`")))?;
             if tensors.insert(name.clone(), tensor).is_some() {
@@ -109,7 +110,7 @@ impl Launch {
             }
         }
         let args = each("args", file.args, ArgumentText::resolve)?;
-        let mut launch = Launch { kernel: file.kernel, ..Launch::new(grid, tensors, args) };
+        let mut launch = Launch { kernel: file.kernel, data_file, ..Launch::new(grid, tensors, args) };
         let names = launch.buffer_names();
         launch.bind(&names)?;
         launch.expectations = each("expect", file.expect, |expectation| expectation.resolve(&launch.tensors, &names))?;

@@ -4,6 +4,7 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory, FromArgMatches, Parser};
 use dotile::opt::{self, Optimizer, Pass};
 use dotile_cli::files;
+use dotile_ir::InputKind;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -85,11 +86,21 @@ fn pipeline(passes: &[Pass], matches: &ArgMatches) -> String {
 }
 
 fn run(flags: &Flags, optimizer: &Optimizer) -> anyhow::Result<ExitCode> {
+    // IR may be rewritten in place. It is no rewrite to append to it, or to drop the parts with expected errors.
+    if flags.verify_diagnostics || files::is_standard(&flags.output) {
+        files::check_distinct(&[("the input", &flags.file)], &[("the output", &flags.output)])?;
+    }
     let (name, text) = files::read_text(&flags.file)?;
     let outcome = optimizer.run(&name, &text);
     eprint!("{}", outcome.errors);
+    // As in mlir-opt, these are no errors: MLIR makes one module of nothing, or of several.
+    if !outcome.failed
+        && let Some(kind @ (InputKind::Empty | InputKind::Log(_))) = InputKind::of(&text)
+    {
+        eprintln!("{name}: warning: {}", kind.advice());
+    }
     if !outcome.failed || files::is_standard(&flags.output) {
-        files::write(&flags.output, outcome.text.as_bytes())?;
+        files::write(&[(&flags.output, outcome.text.as_bytes())])?;
     }
     Ok(if outcome.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -1,16 +1,21 @@
 //! `dotile compile`: the whole pipeline.
 
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use dotile::{Emit, Options};
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use dotile::Emit;
 use dotile_cli::files;
 
 /// Compiles TTGIR or a contraction to a code object, assembly, LLVM IR or better TTGIR
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dotile compile kernel.ttgir --emit obj -o kernel.hsaco --metadata kernel.json
-  dotile compile kernel.ttgir --emit asm --no-refine")]
+  dotile compile kernel.ttgir --emit asm --no-refine
+  dotile compile kernel.ttgir --emit obj -o kernel.hsaco --also-emit llvm=kernel.ll --also-emit asm=kernel.s")]
 pub struct Arguments {
     /// The module. `-` is standard input
     file: PathBuf,
@@ -20,6 +25,9 @@ pub struct Arguments {
     /// Where to write it
     #[arg(short, long, value_name = "FILE", default_value = "-")]
     output: PathBuf,
+    /// Write another form of --emit too, from the same compilation. May be repeated
+    #[arg(long, value_name = "FORM=FILE", value_parser = OsStringValueParser::new().try_map(form_and_file))]
+    also_emit: Vec<(Form, PathBuf)>,
     /// Where to write the kernel's name, threads, shared memory and arguments, as JSON
     #[arg(long, value_name = "FILE")]
     metadata: Option<PathBuf>,
@@ -29,11 +37,14 @@ pub struct Arguments {
     /// For a contraction: print the choices, the transforms of its axes and their extents to standard error
     #[arg(long)]
     print_schedule: bool,
+    /// How to print an error
+    #[arg(long, value_enum, value_name = "FORM", default_value_t = crate::errors::Format::Text)]
+    pub error_format: crate::errors::Format,
     #[command(flatten)]
-    flags: Flags,
+    flags: crate::flags::Flags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum Form {
     /// Optimized TTGIR, which Triton can read
     Ttgir,
@@ -45,57 +56,56 @@ enum Form {
     Obj,
 }
 
-/// The flags of every subcommand that compiles.
-#[derive(clap::Args)]
-pub struct Flags {
-    /// The GPU [default: the module's ttg.target]
-    #[arg(long, value_parser = ["gfx90a", "gfx942", "gfx950", "sm_90"])]
-    pub target: Option<String>,
-    /// Do not refine or order ops
-    #[arg(long)]
-    no_refine: bool,
-    /// Keep the input's layouts, even where others would be faster
-    #[arg(long)]
-    keep_layouts: bool,
-    #[command(flatten)]
-    schedule: crate::schedule::Choices,
+impl From<Form> for Emit {
+    fn from(form: Form) -> Self {
+        match form {
+            Form::Ttgir => Self::Ttgir,
+            Form::Llvm => Self::Llvm,
+            Form::Asm => Self::Asm,
+            Form::Obj => Self::Obj,
+        }
+    }
 }
 
-impl Flags {
-    pub fn options(&self, kernel: Option<String>) -> Options {
-        let mut options = Options::default();
-        (options.target, options.kernel, options.refine) = (self.target.clone(), kernel, !self.no_refine);
-        options.keep_layouts = self.keep_layouts;
-        options.schedule.clone_from(&self.schedule.0);
-        options
-    }
+fn form_and_file(text: OsString) -> Result<(Form, PathBuf), &'static str> {
+    let mut parts = text.as_bytes().splitn(2, |&byte| byte == b'=');
+    let form = parts.next().and_then(|form| Form::from_str(str::from_utf8(form).ok()?, false).ok());
+    let file = parts.next().filter(|file| !file.is_empty()).map(|file| OsStr::from_bytes(file).into());
+    form.zip(file).ok_or("expected ttgir, llvm, asm or obj, then = and a file, as in llvm=kernel.ll")
 }
 
 pub fn compile(arguments: Arguments) -> Result<()> {
+    let mut outputs = vec![(Emit::from(arguments.emit), "the output", &*arguments.output)];
+    outputs.extend(
+        arguments.also_emit.iter().map(|(form, path)| (Emit::from(*form), "an output of --also-emit", &**path)),
+    );
+    check_distinct(&arguments, &outputs)?;
     let (name, text) = files::read_text(&arguments.file)?;
-    let options = arguments.flags.options(arguments.kernel);
-    let emit = match arguments.emit {
-        Form::Ttgir => Emit::Ttgir,
-        Form::Llvm => Emit::Llvm,
-        Form::Asm => Emit::Asm,
-        Form::Obj => Emit::Obj,
-    };
-    let compiled = dotile::compile(&name, &text, emit, &options)?;
-    if arguments.print_schedule {
-        eprint!(
-            "{}",
-            compiled.schedule.with_context(|| format!("{name}: there is no dotile.mma for --print-schedule"))?
-        );
-    }
-    if let Some(path) = arguments.metadata {
+    let mut emits: Vec<_> = outputs.iter().map(|&(emit, ..)| emit).collect();
+    if arguments.metadata.is_some() && emits.iter().all(|&emit| emit == Emit::Ttgir) {
         // Only lowering tells how much shared memory a kernel takes.
-        let metadata = if emit == Emit::Ttgir {
-            dotile::compile(&name, &text, Emit::Llvm, &options)?.metadata
-        } else {
-            compiled.metadata
-        };
-        let metadata = metadata.with_context(|| format!("{name}: there is no kernel for --metadata to describe"))?;
-        files::write(&path, (serde_json::to_string_pretty(&metadata)? + "\n").as_bytes())?;
+        emits.push(Emit::Llvm);
     }
-    files::write(&arguments.output, &compiled.code)
+    let stages = dotile::compile_stages(&name, &text, &emits, &arguments.flags.options(arguments.kernel.clone()))?;
+    if arguments.print_schedule {
+        eprint!("{}", stages.schedule.with_context(|| format!("{name}: there is no dotile.mma for --print-schedule"))?);
+    }
+    let (mut contents, json) = (vec![], serde_json::to_string_pretty(&stages.metadata)? + "\n");
+    if let Some(path) = &arguments.metadata {
+        ensure!(stages.metadata.is_some(), "{name}: there is no kernel for --metadata to describe");
+        contents.push((&**path, json.as_bytes()));
+    }
+    contents.extend(outputs.iter().zip(&stages.codes).map(|(&(.., path), code)| (path, &**code)));
+    files::write(&contents)
+}
+
+fn check_distinct(arguments: &Arguments, outputs: &[(Emit, &str, &Path)]) -> Result<()> {
+    let named = |keep: fn(Emit, &Path) -> bool| {
+        let codes = outputs.iter().filter(|&&(emit, _, path)| keep(emit, path)).map(|&(_, role, path)| (role, path));
+        Vec::from_iter(codes.chain(arguments.metadata.as_deref().map(|path| ("the metadata", path))))
+    };
+    // Only TTGIR may take the input's place.
+    let not_rewrites = named(|emit, path| emit != Emit::Ttgir || files::is_standard(path));
+    files::check_distinct(&[("the input", &arguments.file)], &not_rewrites)?;
+    files::check_distinct(&[], &named(|_, _| true))
 }

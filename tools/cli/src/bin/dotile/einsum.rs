@@ -26,7 +26,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let module = dotile::contraction::einsum(&arguments.spec, &arguments.dtype, &arguments.size)?;
-    files::write(&arguments.output, module.as_bytes())
+    files::write(&[(&arguments.output, module.as_bytes())])
 }
 
 fn size(text: &str) -> Result<(char, u64), &'static str> {

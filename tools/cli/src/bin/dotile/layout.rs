@@ -53,6 +53,8 @@ fn extents(text: &str) -> Result<Extents, &'static str> {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
+    let input = arguments.file.as_deref().map(|path| ("the input", path));
+    files::check_distinct(input.as_slice(), &[("the output", &arguments.output)])?;
     let mut options = Options::default();
     options.module = arguments.file.as_deref().map(files::read_text).transpose()?;
     (options.shape, options.dtype, options.target) = (arguments.shape, arguments.dtype, arguments.target);
@@ -65,5 +67,5 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Form::Json => Format::Json,
         Form::Svg => Format::Svg,
     };
-    files::write(&arguments.output, draw(&arguments.attribute, format, &options)?.as_bytes())
+    files::write(&[(&arguments.output, draw(&arguments.attribute, format, &options)?.as_bytes())])
 }

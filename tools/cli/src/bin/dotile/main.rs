@@ -2,6 +2,8 @@
 
 mod compile;
 mod einsum;
+mod errors;
+mod flags;
 mod layout;
 mod report;
 mod run;
@@ -31,7 +33,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let result = match Command::parse() {
+    let command = Command::parse();
+    let error_format = match &command {
+        Command::Compile(arguments) => arguments.error_format,
+        _ => errors::Format::Text,
+    };
+    let result = match command {
         Command::Compile(arguments) => compile::compile(arguments),
         Command::Einsum(arguments) => einsum::run(arguments),
         Command::Layout(arguments) => layout::run(arguments),
@@ -41,9 +48,7 @@ fn main() -> ExitCode {
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            // The compiler's diagnostics start with their place.
-            let prefix = if error.is::<dotile::Error>() { "" } else { "error: " };
-            eprintln!("{prefix}{error:#}");
+            eprintln!("{}", errors::render(&error, error_format));
             ExitCode::FAILURE
         }
     }

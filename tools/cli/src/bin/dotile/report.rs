@@ -28,7 +28,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     #[command(flatten)]
-    flags: crate::compile::Flags,
+    flags: crate::flags::Flags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -44,11 +44,14 @@ enum Form {
 pub fn run(arguments: Arguments) -> Result<()> {
     let (name, text) = files::read_text(&arguments.file)?;
     let launch = arguments.launch.as_ref().map(|path| Launch::read(path)).transpose()?;
+    let inputs =
+        crate::run::inputs(&arguments.file, arguments.launch.as_deref(), launch.as_ref().and_then(Launch::data_file));
+    files::check_distinct(&inputs, &[("the output", &arguments.output)])?;
     let options = arguments.flags.options(arguments.kernel.or_else(|| launch.as_ref()?.kernel.clone()));
     let format = match arguments.format {
         Form::Text => Format::Text,
         Form::Json => Format::Json,
         Form::Html => Format::Html,
     };
-    files::write(&arguments.output, report(&name, &text, format, &options, launch)?.as_bytes())
+    files::write(&[(&arguments.output, report(&name, &text, format, &options, launch)?.as_bytes())])
 }

@@ -30,9 +30,9 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    flags: crate::compile::Flags,
+    flags: crate::flags::Flags,
     /// For LLVM IR: threads in a workgroup
-    #[arg(long, value_name = "N", requires = "target")]
+    #[arg(long, value_name = "N", requires = "target", conflicts_with = "CodeFlags")]
     threads: Option<u32>,
     /// For LLVM IR: bytes of LDS [default: 0]
     #[arg(long, value_name = "BYTES", requires = "threads")]
@@ -57,6 +57,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
             (program(&arguments, &name, &text, &launch)?, launch)
         }
     };
+    let inputs = inputs(&arguments.file, arguments.launch.as_deref(), arguments.data.as_deref().or(launch.data_file()));
+    files::check_distinct(&inputs, arguments.output.as_deref().map(|path| ("the output", path)).as_slice())?;
     if arguments.trace_passes {
         trace(&arguments, &name, &text, &launch)?;
     }
@@ -67,12 +69,18 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let is_right = outcome.mismatches.is_empty();
     // Wrong answers are worth a look, but not at the price of an earlier file.
     if let Some(path) = arguments.output.filter(|path| is_right || !path.is_file()) {
-        files::write(&path, &serialize_tensors(&outcome.tensors)?)?;
+        files::write(&[(&path, &serialize_tensors(&outcome.tensors)?)])?;
     }
     if !is_right {
         bail!(outcome.mismatches.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"));
     }
     Ok(())
+}
+
+/// The files that a simulation reads, each after what messages call it.
+pub fn inputs<'a>(kernel: &'a Path, launch: Option<&'a Path>, data: Option<&'a Path>) -> Vec<(&'a str, &'a Path)> {
+    let inputs = [("the input", Some(kernel)), ("the launch file", launch), ("the data file", data)];
+    inputs.into_iter().filter_map(|(role, path)| Some((role, path?))).collect()
 }
 
 fn contraction(arguments: &Arguments, name: &str, text: &str, data: &Path) -> Result<(Program, Launch)> {
