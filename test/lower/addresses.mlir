@@ -15,13 +15,12 @@
 // Offsets wrap in 32 bits before they are extended, even though their parts are computed apart.
 // RUN: dotile run %t/wrapped.mlir --launch %t/wrapped.json
 
-// A remainder of what may be negative breaks runs, so it is read element by element.
+// A remainder of a negative run starts with a stray, which is read on its own.
 // RUN: dotile run %t/signed.mlir --launch %t/signed.json
 
-// A remainder of a tile's coordinates is read in vectors, under a check that they are not negative.
-// RUN: dotile compile %t/tile.mlir --emit llvm | FileCheck %s --check-prefix=TILE
+// A remainder of a tile's coordinates is read in vectors, and nothing stops the kernel.
+// RUN: dotile compile %t/tile.mlir --emit llvm | FileCheck %s --check-prefix=TILE --implicit-check-not=trap
 // RUN: dotile run %t/tile.mlir --launch %t/tile.json
-// TILE: call void @llvm.trap()
 // TILE: load <4 x i32>
 
 //--- loop.mlir

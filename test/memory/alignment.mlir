@@ -1,4 +1,4 @@
-// RUN: dotile-opt %s --lower-to-llvm | FileCheck %s
+// RUN: dotile-opt %s --lower-to-llvm | FileCheck %s --implicit-check-not=trap
 
 // Each thread holds eight neighbours, so a load of f16 can be one vector<8xf16> at best.
 #line = #ttg.blocked<{sizePerThread = [8], threadsPerWarp = [64], warpsPerCTA = [1], order = [0]}>
@@ -103,7 +103,6 @@ tt.func @loop(%p: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: i32 {tt.divisib
 }
 
 // CHECK-LABEL: @remainder_of_a_range(
-// CHECK-NOT: trap
 // CHECK: llvm.load {{.*}}alignment = 16 :
 // CHECK-NOT: llvm.load
 tt.func @remainder_of_a_range(%p: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: i32 {tt.divisibility = 16 : i32}) -> !data {
@@ -116,10 +115,11 @@ tt.func @remainder_of_a_range(%p: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n:
   tt.return %data : !data
 }
 
-// -16, -15, ... modulo 16 are 0, -15, ...
+// -16, -15, ... modulo 16 are 0, -15, ... Only the first can stray, and a branch reads it again.
 // CHECK-LABEL: @remainder_of_any_sign(
-// CHECK-NOT: trap
-// CHECK-COUNT-8: llvm.load {{.*}}alignment = 2 :
+// CHECK: llvm.load {{.*}}alignment = 16 :
+// CHECK: llvm.cond_br
+// CHECK: llvm.load {{.*}}alignment = 2 :
 // CHECK-NOT: llvm.load
 tt.func @remainder_of_any_sign(%p: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: i32 {tt.divisibility = 16 : i32}, %m: i32 {tt.divisibility = 16 : i32}) -> !data {
   %range = tt.make_range {start = 0 : i32, end = 512 : i32} : !ints
@@ -133,16 +133,17 @@ tt.func @remainder_of_any_sign(%p: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n
   tt.return %data : !data
 }
 
-// A tile coordinate is presumed not to be negative, and that is checked.
+// The range analysis proves that these tile coordinates do not overflow, so there is no branch.
 // CHECK-LABEL: @remainder_of_a_tile(
-// CHECK: trap
 // CHECK: llvm.load {{.*}}alignment = 16 :
+// CHECK-NOT: llvm.cond_br
 // CHECK-NOT: llvm.load
 tt.func @remainder_of_a_tile(%p: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: i32 {tt.divisibility = 16 : i32}) -> !data {
   %range = tt.make_range {start = 0 : i32, end = 512 : i32} : !ints
   %id = tt.get_program_id x : i32
   %size = arith.constant 512 : i32
-  %m = arith.muli %id, %size : i32
+  %tile = arith.remsi %id, %size : i32
+  %m = arith.muli %tile, %size : i32
   %ms = tt.splat %m : i32 -> !ints
   %ns = tt.splat %n : i32 -> !ints
   %sum = arith.addi %ms, %range : !ints
@@ -153,9 +154,8 @@ tt.func @remainder_of_a_tile(%p: !tt.ptr<f16> {tt.divisibility = 16 : i32}, %n: 
   tt.return %data : !data
 }
 
-// No access is wider for the presumption, so it is not checked.
+// The pointer is not aligned, so a check would gain nothing.
 // CHECK-LABEL: @nothing_to_gain(
-// CHECK-NOT: trap
 // CHECK-COUNT-8: llvm.load {{.*}}alignment = 2 :
 // CHECK-NOT: llvm.load
 tt.func @nothing_to_gain(%p: !tt.ptr<f16>, %n: i32 {tt.divisibility = 16 : i32}) -> !data {

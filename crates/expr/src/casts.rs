@@ -1,7 +1,7 @@
 //! Changes of width. An extension moves into a sum only where that provably changes nothing.
 
 use crate::node::unsigned;
-use crate::{Expr, Exprs, Node, Sum};
+use crate::{Expr, Exprs, Node};
 
 impl Exprs {
     /// Sign-extends or truncates to `bits`.
@@ -52,17 +52,7 @@ impl Exprs {
             return (exact && parts.len() > 1).then(|| parts.to_vec());
         }
         // A part that stays below the alignment of the rest only fills that rest's zero bits.
-        let zeros = |&(term, factor): &(Expr, i64)| self.facts(term).trailing_zeros() + factor.trailing_zeros();
-        let mut alignments: Vec<u32> = sum.terms.iter().map(|term| zeros(term).min(facts.bits - 1)).collect();
-        alignments.sort_unstable();
-        let (high, low) = alignments.into_iter().rev().find_map(|alignment| {
-            let (high, low) = sum.terms.iter().copied().partition(|term| zeros(term) >= alignment);
-            let low = Sum { terms: low, constant: (sum.constant as u64 % (1 << alignment)) as i64 };
-            let (min, max) = self.exact_bounds(&low);
-            (min >= 0 && max >> alignment == 0)
-                .then(|| (Sum { terms: high, constant: sum.constant - low.constant }, low))
-        })?;
-        (low != Sum::default()).then(|| vec![self.sum(facts.bits, high), self.sum(facts.bits, low)])
+        self.split_run(x, facts.bits).map(Vec::from)
     }
 
     fn truncate(&mut self, x: Expr, bits: u32) -> Expr {

@@ -42,6 +42,11 @@ impl Facts {
         Self { variance, ..self }
     }
 
+    /// What holds of both.
+    pub fn join(self, other: Self) -> Self {
+        Self::unknown(self.bits).either(self, other)
+    }
+
     pub fn trailing_zeros(self) -> u32 {
         self.ones.trailing_zeros()
     }
@@ -142,11 +147,18 @@ fn binary_facts(op: BinaryOp, any: Facts, x: Facts, y: Facts) -> Facts {
         }
         (Div | DivUnsigned, _) if positive => any.within(x_min / y_max, x_max / y_min),
         (Div, _) if y.min > 0 => any.within(x_min / y_min, x_max.max(0) / y_min),
+        (Div | DivUnsigned, _) if x.is_non_negative() && y.is_non_negative() => any.within(0, x_max),
         (CeilDiv, _) if positive => any.within(x_min / y_max, (x_max + y_min - 1) / y_min),
         (Rem | RemUnsigned, _) if positive => any.within(0, x_max.min(y_max - 1)).multiple_of(common_zeros),
-        (Rem, _) => any.within(x_min.min(0), x_max.max(0)).multiple_of(common_zeros),
+        (Rem, _) => {
+            let largest = y_min.abs().max(y_max.abs()).max(1) - 1;
+            any.within(x_min.clamp(-largest, 0), x_max.clamp(0, largest)).multiple_of(common_zeros)
+        }
+        (RemUnsigned, _) if y.is_non_negative() => any.within(0, y_max.max(1) - 1).multiple_of(common_zeros),
+        (RemUnsigned, _) => any.multiple_of(common_zeros),
         (Min, _) => any.either(x, y).within(x_min.min(y_min), x_max.min(y_max)),
         (Max, _) => any.either(x, y).within(x_min.max(y_min), x_max.max(y_max)),
+        (MinUnsigned, _) if y.is_non_negative() => any.with_ones(x.ones | y.ones).within(0, y_max),
         (MinUnsigned | MaxUnsigned, _) => any.either(x, y),
         (And, _) => any.with_ones(x.ones & y.ones),
         (Or | Xor, _) => any.with_ones(x.ones | y.ones),

@@ -23,6 +23,7 @@ mod evaluate;
 mod facts;
 mod node;
 mod rules;
+mod runs;
 mod sums;
 
 pub use equal::{ReplacementError, Replacements};

@@ -31,6 +31,7 @@ impl Exprs {
 
     pub fn compare(&mut self, predicate: Predicate, x: Expr, y: Expr) -> Expr {
         use Predicate::*;
+        let [x, y] = self.compared_run(predicate, x, y);
         let (a, b) = (self.facts(x), self.facts(y));
         let is_signed = !matches!(predicate, LessUnsigned | LessOrEqualUnsigned) || a.min >= 0 && b.min >= 0;
         let known = match predicate {
@@ -50,7 +51,7 @@ impl Exprs {
     /// A signed `x + c < y + d`, or `<=`, as `c - d` against the distance from `x` to `y`, which comparisons that differ
     /// only in their constants share. Other comparisons are built as usual.
     pub fn compare_by_distance(&mut self, predicate: Predicate, x: Expr, y: Expr) -> Expr {
-        let bits = self.bits(x);
+        let (bits, [x, y]) = (self.bits(x), self.compared_run(predicate, x, y));
         let [(x_rest, c), (y_rest, d)] = [x, y].map(|side| {
             // Only a constant that fills clear bits is added with no wrapping.
             let (rest, constant) = self.split_constant(side);
@@ -116,6 +117,7 @@ impl Exprs {
             (Rem | RemUnsigned, Some(by)) if natural || op == RemUnsigned => self.with_constant(And, x, (1 << by) - 1),
             (Rem | RemUnsigned, _) if x == y || a.ones == 0 => self.constant(bits, 0),
             (Rem | RemUnsigned, _) if natural && a.max < b.min => x,
+            (Div | DivUnsigned | Rem | RemUnsigned, _) => return self.divided_run(op, x, y),
             (Gcd, Some(0)) => y,
             (Gcd, _) if natural && (x == y || literal == Some(0)) => x,
             (Min | Max | MinUnsigned | MaxUnsigned | And | Or, _) if x == y => x,
@@ -127,7 +129,7 @@ impl Exprs {
                 }
             }
             (And, _) if literal.is_some_and(|mask| a.ones & !(mask as u64) == 0) => x,
-            (And, _) => return self.masked(x, literal?),
+            (And, _) => return self.masked(x, literal?).or_else(|| self.bits_of_run(op, x, literal?)),
             (Or, _) if literal == Some(-1) => y,
             (Xor, _) if x == y => self.constant(bits, 0),
             (Or | Xor, _) if a.ones & b.ones == 0 => self.add(x, y),
@@ -135,6 +137,7 @@ impl Exprs {
             (ShiftLeft, _) => self.scale(x, 1 << shift?),
             (ShiftRight | ShiftRightUnsigned, _) if shift == Some(0) => x,
             (ShiftRight, _) if natural => self.binary(ShiftRightUnsigned, x, y),
+            (ShiftRight | ShiftRightUnsigned, _) => return self.bits_of_run(op, x, shift?),
             _ => return None,
         })
     }

@@ -92,6 +92,54 @@ proptest! {
 }
 
 #[test]
+fn every_member_of_every_run_keeps_its_value() {
+    for (start, divisor) in [(Facts::unknown(8), Facts::unknown(8)), (Facts::between(8, 0, 127), Facts::unknown(8))] {
+        let mut exprs = Exprs::default();
+        let facts = [start.multiple_of(8), Facts::between(8, 0, 1), divisor.multiple_of(4)];
+        let [first, lane, variable] = facts.map(|facts| exprs.symbol("s", facts));
+        let lane = exprs.scale(lane, 2);
+        let divisors = [variable, exprs.constant(8, 4), exprs.constant(8, 24), exprs.constant(8, -8)];
+        let launches: Vec<[i64; 3]> = (start.min..=start.max)
+            .step_by(8)
+            .flat_map(|first| {
+                [-128, -12, 4, 8, 20].map(|variable| [first, first >> 3 & 1 ^ variable >> 2 & 1, variable])
+            })
+            .collect();
+        for (offset, y) in (-2..10).flat_map(|offset| divisors.map(|y| (offset, y))) {
+            for x in [first, exprs.add(first, lane)].map(|x| exprs.add_constant(x, offset)) {
+                for op in [Div, DivUnsigned, Rem, RemUnsigned, And, ShiftRight, ShiftRightUnsigned] {
+                    let built = exprs.binary(op, x, y);
+                    for symbols in &launches {
+                        let [a, b] = [x, y].map(|side| exprs.evaluate(side, symbols).unwrap());
+                        let Some(value) = op.apply(8, a, b) else { continue };
+                        assert_eq!(exprs.evaluate(built, symbols), Some(value), "{op:?} {a} {b}");
+                    }
+                }
+                for (predicate, (x, y)) in PREDICATES.into_iter().flat_map(|p| [(p, (x, y)), (p, (y, x))]) {
+                    let built = exprs.compare(predicate, x, y);
+                    for symbols in &launches {
+                        let [a, b, truth] = [x, y, built].map(|side| exprs.evaluate(side, symbols).unwrap());
+                        assert_eq!(truth != 0, predicate.apply(8, a, b), "{predicate:?} {a} {b}");
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_run_takes_one_division_or_two_if_it_may_be_negative() {
+    for (facts, divisions) in [(Facts::between(32, 0, 1 << 20), 1), (Facts::unknown(32), 2)] {
+        let mut exprs = Exprs::default();
+        let start = exprs.symbol("start", facts.multiple_of(8));
+        let members: Vec<Expr> = (0..8).map(|offset| exprs.add_constant(start, offset)).collect();
+        let mut quotients: Vec<Expr> = members.iter().map(|&member| exprs.with_constant(Div, member, 56)).collect();
+        quotients.dedup();
+        assert_eq!(quotients.len(), divisions);
+    }
+}
+
+#[test]
 fn identities_vanish() {
     let mut exprs = Exprs::default();
     let x = exprs.symbol("x", Facts::between(64, 0, i64::MAX));

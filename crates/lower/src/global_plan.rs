@@ -1,7 +1,7 @@
 //! What the ops that touch global memory have in common.
 
 use crate::analysis::{AccessPlan, Alignment, GlobalAccess};
-use dotile_ir::ops::{CacheModifier, MemoryOrder, MemoryScope, RmwKind};
+use dotile_ir::ops::{CacheModifier, EvictionPolicy, MemoryOrder, MemoryScope, RmwKind};
 use dotile_ir::{Attr, Error, Kind, Op, Result, Value, ops};
 use dotile_target::Target;
 
@@ -10,12 +10,20 @@ const MAX_ACCESSES: usize = 1024;
 
 /// What an access asks of the caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cache {
-    Normal,
-    /// The data will not be used again.
-    Streaming,
-    /// Other workgroups must see it, or may have changed it.
-    Bypass,
+pub struct Cache {
+    pub modifier: CacheModifier,
+    pub eviction: EvictionPolicy,
+    pub is_volatile: bool,
+}
+
+impl Cache {
+    pub const DEFAULT: Self =
+        Self { modifier: CacheModifier::None, eviction: EvictionPolicy::EvictNormal, is_volatile: false };
+
+    /// Whether other workgroups must see the data, or may have changed it.
+    pub fn bypasses(self) -> bool {
+        self.is_volatile || matches!(self.modifier, CacheModifier::Cv | CacheModifier::Wt)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +40,8 @@ pub struct GlobalOp {
     pub destination: Option<Value>,
     pub cache: Cache,
     contiguity: u32,
+    /// Whether the access may be made wide at once, and mended where a check at run time fails.
+    may_be_mended: bool,
 }
 
 impl GlobalOp {
@@ -76,7 +86,19 @@ impl GlobalOp {
 
     fn at(op: Op, addresses: Value, mask: Option<Value>) -> Self {
         let contiguity = op.attr("contiguity").and_then(Attr::as_int).and_then(|n| n.try_into().ok()).unwrap_or(1);
-        Self { base: None, addresses, mask, other: None, value: None, destination: None, cache: cache(op), contiguity }
+        let cache = cache(op);
+        let may_be_mended = !cache.bypasses();
+        Self {
+            base: None,
+            addresses,
+            mask,
+            other: None,
+            value: None,
+            destination: None,
+            cache,
+            contiguity,
+            may_be_mended,
+        }
     }
 
     pub(crate) fn new(op: Op) -> Self {
@@ -85,7 +107,9 @@ impl GlobalOp {
 
     pub fn plan(&self, alignment: &Alignment, widest_bytes: u32) -> Result<AccessPlan> {
         let Self { base, addresses, mask, contiguity: contiguity_hint, .. } = *self;
-        let plan = alignment.global_access(&GlobalAccess { base, addresses, mask, contiguity_hint, widest_bytes })?;
+        let access = GlobalAccess { base, addresses, mask, contiguity_hint, widest_bytes };
+        let plan =
+            if self.may_be_mended { alignment.widest_access(&access) } else { alignment.proved_access(&access) }?;
         if plan.groups.len() > MAX_ACCESSES {
             let count = plan.groups.len();
             return Err(Error::limit(format!(
@@ -97,21 +121,19 @@ impl GlobalOp {
 }
 
 fn cache(op: Op) -> Cache {
-    let modifier = match op.kind() {
-        Kind::Load if ops::Load(op).is_volatile() => CacheModifier::Cv,
-        Kind::Load => ops::Load(op).cache(),
-        Kind::Store => ops::Store(op).cache(),
-        Kind::BufferLoad => ops::BufferLoad(op).cache(),
-        Kind::BufferStore => ops::BufferStore(op).cache(),
-        Kind::AsyncCopy if ops::AsyncCopy(op).is_volatile() => CacheModifier::Cv,
-        Kind::AsyncCopy => ops::AsyncCopy(op).cache(),
-        Kind::BufferLoadToLocal => ops::BufferLoadToLocal(op).cache(),
-        _ => CacheModifier::None,
-    };
-    match modifier {
-        CacheModifier::Cv | CacheModifier::Wt => Cache::Bypass,
-        CacheModifier::Cs => Cache::Streaming,
-        _ => Cache::Normal,
+    macro_rules! of {
+        ($view:ident, $is_volatile:expr) => {
+            Cache { modifier: ops::$view(op).cache(), eviction: ops::$view(op).evict(), is_volatile: $is_volatile }
+        };
+    }
+    match op.kind() {
+        Kind::Load => of!(Load, ops::Load(op).is_volatile()),
+        Kind::Store => of!(Store, false),
+        Kind::BufferLoad => of!(BufferLoad, false),
+        Kind::BufferStore => of!(BufferStore, false),
+        Kind::AsyncCopy => of!(AsyncCopy, ops::AsyncCopy(op).is_volatile()),
+        Kind::BufferLoadToLocal => of!(BufferLoadToLocal, false),
+        _ => Cache::DEFAULT,
     }
 }
 
@@ -133,6 +155,16 @@ pub(crate) struct Atomic {
 }
 
 impl Atomic {
+    /// Whether the workgroup meets before the access, so that all its earlier accesses are ordered.
+    pub fn releases(&self) -> bool {
+        matches!(self.order, MemoryOrder::Release | MemoryOrder::AcqRel)
+    }
+
+    /// Whether the workgroup meets after the access.
+    pub fn acquires(&self) -> bool {
+        matches!(self.order, MemoryOrder::Acquire | MemoryOrder::AcqRel)
+    }
+
     /// Only AMD's float sums take more than one element at a time.
     pub fn widest_bytes(&self, target: Target) -> u32 {
         let pointee = self.access.base.unwrap_or(self.access.addresses).ty().element().pointee();
@@ -141,6 +173,10 @@ impl Atomic {
     }
 
     pub fn new(op: Op) -> Self {
+        Self::of(op).expect("the op is atomic")
+    }
+
+    pub fn of(op: Op) -> Option<Self> {
         macro_rules! read {
             ($view:ident as $own:ident: $kind:expr, $expected:expr, $access:expr) => {{
                 let $own = ops::$view(op);
@@ -148,8 +184,13 @@ impl Atomic {
             }};
         }
         use AtomicKind::*;
-        let at = |base, addresses, value, mask| GlobalOp { base, value, ..GlobalOp::at(op, addresses, mask) };
-        match op.kind() {
+        let at = |base, addresses, value, mask| GlobalOp {
+            base,
+            value,
+            may_be_mended: false,
+            ..GlobalOp::at(op, addresses, mask)
+        };
+        Some(match op.kind() {
             Kind::AtomicRmw => read!(AtomicRmw as own: Update(own.atomic_rmw_op()), None,
                 at(None, own.ptr(), Some(own.value()), own.mask())),
             Kind::BufferAtomicRmw => read!(BufferAtomicRmw as own: Update(own.atomic_rmw_op()), None,
@@ -159,7 +200,10 @@ impl Atomic {
             Kind::BufferAtomicCas => read!(BufferAtomicCas as own: CompareAndSwap, Some(own.cmp()),
                 at(Some(own.ptr()), own.offsets(), Some(own.value()), None)),
             Kind::AtomicLoad => read!(AtomicLoad as own: Load, None, at(None, own.ptr(), None, own.mask())),
-            _ => read!(AtomicStore as own: Store, None, at(None, own.ptr(), Some(own.value()), own.mask())),
-        }
+            Kind::AtomicStore => {
+                read!(AtomicStore as own: Store, None, at(None, own.ptr(), Some(own.value()), own.mask()))
+            }
+            _ => return None,
+        })
     }
 }

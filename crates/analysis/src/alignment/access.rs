@@ -24,6 +24,8 @@ pub struct AccessPlan {
     /// The registers of each access, in the order of memory. Registers that only copy another are left out.
     pub groups: Vec<Vec<usize>>,
     pub limit: WidthLimit,
+    /// Whether only the last element of each access is proved to be in its place. The others must be checked at run time.
+    pub needs_check: bool,
 }
 
 /// What keeps an access from being wider.
@@ -76,7 +78,7 @@ impl GlobalAccess {
 
     pub(super) fn plan(&self, facts: &Facts<Fact>) -> Result<AccessPlan> {
         if !self.addresses.ty().is_tensor() {
-            return Ok(AccessPlan { groups: vec![vec![0]], limit: WidthLimit::Layout });
+            return Ok(AccessPlan { groups: vec![vec![0]], limit: WidthLimit::Layout, needs_check: false });
         }
         let layout = self.addresses.ty().layout()?;
         let (vector, limit) = self.vector(&layout, facts);
@@ -86,7 +88,7 @@ impl GlobalAccess {
         let inner: Vec<u32> = vector.iter().map(|&bit| 1 << bit).collect();
         let group =
             |number| (0..1 << inner.len()).map(|at| (apply(&outer, number) ^ apply(&inner, at)) as usize).collect();
-        Ok(AccessPlan { groups: (0..1 << outer.len()).map(group).collect(), limit })
+        Ok(AccessPlan { groups: (0..1 << outer.len()).map(group).collect(), limit, needs_check: false })
     }
 
     /// The register bits that step through one access.
@@ -100,7 +102,7 @@ impl GlobalAccess {
         let masked = self.mask.map_or(0, |mask| fact(facts, mask).steps.varying());
         let widen = |addresses: &Steps| widen(layout, addresses, masked, bytes, self.widest_bytes);
         let derived = widen(&addresses);
-        let hinted = if given.is_doubtful { 1 } else { self.contiguity_hint };
+        let hinted = if given.may_have_broken_runs { 1 } else { self.contiguity_hint };
         if hinted <= 1 << derived.0.len() {
             return derived;
         }

@@ -1,16 +1,28 @@
-//! The steps and signs of elementwise ops.
+//! The steps of elementwise ops.
 
-use super::fact::{Fact, Sign, unit_step};
+use super::fact::{Fact, unit_step};
 use super::steps::{Bits, Steps};
-use dotile_ir::{Attr, Kind, Op, Value};
+use crate::integer_ops::comparison;
+use dotile_expr::Predicate;
+use dotile_ir::{Kind, Op, Value};
 
 /// Whether `op` rounds towards zero, and so breaks the runs of a negative dividend.
 pub fn is_signed_division(op: Op) -> bool {
     matches!(op.kind(), Kind::DivSI | Kind::RemSI)
 }
 
-/// The steps of an elementwise op. A signed division keeps runs only if told that its dividend `is_natural`.
-pub fn steps(op: Op, inputs: &[Fact], is_natural: bool) -> Steps {
+/// What a signed division does to the runs of its dividend.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Runs {
+    /// The dividend is not negative.
+    Kept,
+    /// They hold but for their first elements, which the user of these steps must check.
+    KeptPastFirst,
+    Lost,
+}
+
+/// The steps of an elementwise op.
+pub fn steps(op: Op, inputs: &[Fact], runs: Runs) -> Steps {
     let varying = inputs.iter().fold(0, |bits, input| bits | input.steps.varying());
     let with_zeros = |zeros| Steps::new(varying, zeros);
     let width = op.operands().next_back().and_then(|last| last.ty().element().int_bits()).unwrap_or(64);
@@ -45,15 +57,17 @@ pub fn steps(op: Op, inputs: &[Fact], is_natural: bool) -> Steps {
         },
         (Kind::DivSI | Kind::DivUI, [x, y]) => {
             let dividend = x.steps.within(width);
-            let rounds_down = is_natural || op.kind() == Kind::DivUI;
+            let rounds_down = runs == Runs::Kept || op.kind() == Kind::DivUI;
             match factor(y).filter(|divisor| divisor.is_power_of_two()).map(u32::ilog2) {
                 Some(shift) if rounds_down || dividend.common_zeros() >= shift => dividend.shifted_right(shift),
-                _ if rounds_down => Steps::new(varying & !run_below(&dividend, &y.steps), 0),
+                _ if rounds_down || runs == Runs::KeptPastFirst => {
+                    Steps::new(varying & !run_below(&dividend, &y.steps), 0)
+                }
                 _ => with_zeros(0),
             }
         }
         (Kind::RemSI | Kind::RemUI, [x, y]) => {
-            let keeps_runs = is_natural || op.kind() == Kind::RemUI;
+            let keeps_runs = runs != Runs::Lost || op.kind() == Kind::RemUI;
             remainder(&x.steps.within(width), &y.steps, keeps_runs)
         }
         (Kind::AndI, [x, y]) => match [(x, y), (y, x)].into_iter().find_map(|(x, y)| Some((x, y.constant?))) {
@@ -71,10 +85,12 @@ pub fn steps(op: Op, inputs: &[Fact], is_natural: bool) -> Steps {
         }
         (Kind::CmpI, [x, y]) => {
             // A run lies wholly below a multiple of its length, or wholly at and above it.
-            let (run, bound) = match op.attr("predicate").and_then(Attr::as_int) {
-                Some(SLT | SGE | ULT | UGE) => (x, y),
-                Some(SLE | SGT | ULE | UGT) => (y, x),
-                _ => return with_zeros(0),
+            let Some((predicate, lesser, _)) = comparison(op) else { return with_zeros(0) };
+            let (lesser, greater) = if lesser == op.operand(0) { (x, y) } else { (y, x) };
+            let (run, bound) = match predicate {
+                Predicate::Less | Predicate::LessUnsigned => (lesser, greater),
+                Predicate::LessOrEqual | Predicate::LessOrEqualUnsigned => (greater, lesser),
+                Predicate::Equal | Predicate::NotEqual => return with_zeros(0),
             };
             Steps::new(varying & !run_below(&run.steps.within(width), &bound.steps), 0)
         }
@@ -86,15 +102,6 @@ pub fn steps(op: Op, inputs: &[Fact], is_natural: bool) -> Steps {
         _ => with_zeros(0),
     }
 }
-
-pub const SLT: i64 = 2;
-pub const SLE: i64 = 3;
-pub const SGT: i64 = 4;
-pub const SGE: i64 = 5;
-const ULT: i64 = 6;
-const ULE: i64 = 7;
-const UGT: i64 = 8;
-const UGE: i64 = 9;
 
 fn is_float(value: Value) -> bool {
     value.ty().scalar().is_some_and(|scalar| scalar.is_float())
@@ -110,40 +117,4 @@ fn remainder(x: &Steps, divisor: &Steps, keeps_runs: bool) -> Steps {
     let mut steps = x.forget((x.varying() | divisor.varying()) & !run);
     steps.zeros = steps.zeros.min(divisor.common_zeros());
     steps
-}
-
-pub fn sign(op: Op, inputs: &[Fact]) -> Sign {
-    // A tile coordinate stays one when it is scaled or limited by a size, about which nothing else is known.
-    let sized = |x: &Fact, y: &Fact| x.sign == Sign::Coordinate && y.constant.is_none_or(|value| value >= 0);
-    // Narrow integers are meant to wrap.
-    let is_wide = || op.result(0).ty().element().int_bits() >= Some(32);
-    match (op.kind(), inputs) {
-        (Kind::ExtUI, _) => Sign::Proven,
-        (Kind::ExtSI, [x]) | (Kind::RemSI | Kind::ShRSI | Kind::ShRUI, [x, _]) => x.sign,
-        (Kind::RemUI, [x, y]) | (Kind::AndI | Kind::MaxSI | Kind::MinUI, [x, y]) => match x.sign.max(y.sign) {
-            Sign::Coordinate => Sign::Coordinate,
-            _ => x.sign.min(y.sign),
-        },
-        (Kind::MulI | Kind::MinSI, [x, y]) if sized(x, y) || sized(y, x) => Sign::Coordinate,
-        (Kind::DivSI | Kind::DivUI | Kind::FloorDivSI | Kind::CeilDivSI, [x, y]) if sized(x, y) => Sign::Coordinate,
-        (Kind::DivSI | Kind::DivUI | Kind::MinSI | Kind::OrI | Kind::XOrI, [x, y]) | (Kind::Select, [_, x, y]) => {
-            x.sign.max(y.sign)
-        }
-        (Kind::AddI | Kind::MulI | Kind::ShLI, [x, y]) if is_wide() => x.sign.max(y.sign).max(Sign::Presumed),
-        (Kind::TruncI, [x]) if is_wide() => x.sign.max(Sign::Presumed),
-        (Kind::SubI, [x, _]) if is_remainder(op) => x.sign,
-        _ => Sign::Unknown,
-    }
-}
-
-/// Whether the subtraction is `p - (p / q) * q`.
-fn is_remainder(subtraction: Op) -> bool {
-    let operands = |value: Value, kind| {
-        value.defining_op().filter(|op| op.kind() == kind).map(|op| (op.operand(0), op.operand(1)))
-    };
-    operands(subtraction.operand(1), Kind::MulI).is_some_and(|(a, b)| {
-        [(a, b), (b, a)]
-            .into_iter()
-            .any(|(quotient, q)| operands(quotient, Kind::DivSI) == Some((subtraction.operand(0), q)))
-    })
 }

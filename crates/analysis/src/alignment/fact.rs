@@ -4,32 +4,18 @@ use super::steps::{ALL, Bits, Steps};
 use dotile_ir::Type;
 use std::ops::Range;
 
-/// Why a value is taken not to be negative, from the best reason to none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sign {
-    Proven,
-    /// A sum or product of such values, which only an overflow makes negative.
-    Presumed,
-    /// Computed from program ids in the way that tile coordinates are.
-    Coordinate,
-    Unknown,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fact {
     pub steps: Steps,
     /// The value of every element.
     pub constant: Option<i64>,
-    pub sign: Sign,
-    /// The signed divisions whose runs it owes to a presumed sign, each as the bit of its op number modulo 64.
-    pub presumptions: u64,
-    /// Whether it comes of a signed division of runs that may be negative, where Triton's analysis is not to be trusted.
-    pub is_doubtful: bool,
+    /// Whether it comes of a signed division of runs that may be negative. Triton's analysis takes those runs to hold.
+    pub may_have_broken_runs: bool,
 }
 
 impl Fact {
     pub fn of(steps: Steps) -> Self {
-        Self { steps, constant: None, sign: Sign::Unknown, presumptions: 0, is_doubtful: false }
+        Self { steps, constant: None, may_have_broken_runs: false }
     }
 
     pub fn unknown(ty: Type) -> Self {
@@ -37,17 +23,14 @@ impl Fact {
     }
 
     pub fn constant(value: i64) -> Self {
-        let sign = if value >= 0 { Sign::Proven } else { Sign::Unknown };
-        Self { constant: Some(value), sign, ..Self::of(Steps::new(0, value.trailing_zeros())) }
+        Self { constant: Some(value), ..Self::of(Steps::new(0, value.trailing_zeros())) }
     }
 
     pub fn join(&self, other: &Self) -> Self {
         Self {
             steps: self.steps.join(&other.steps),
             constant: self.constant.filter(|_| self.constant == other.constant),
-            sign: self.sign.max(other.sign),
-            presumptions: self.presumptions | other.presumptions,
-            is_doubtful: self.is_doubtful || other.is_doubtful,
+            may_have_broken_runs: self.may_have_broken_runs || other.may_have_broken_runs,
         }
     }
 }

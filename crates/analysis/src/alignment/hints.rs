@@ -23,10 +23,10 @@ pub fn apply(mut fact: Fact, value: Value) -> Fact {
         }
     }
     if contiguity.is_some() && divisibility.is_some() {
-        (fact.presumptions, fact.is_doubtful) = (0, false);
+        fact.may_have_broken_runs = false;
     }
     // Divisibility is promised of the first element of each run, so it means nothing where the runs are in doubt.
-    if !fact.is_doubtful {
+    if !fact.may_have_broken_runs {
         let zeros = exponents(divisibility, dimensions.len().max(1)).into_iter().max().unwrap_or(0);
         fact.steps.zeros = fact.steps.zeros.max(zeros).min(Steps::MOST_ZEROS);
     }

@@ -122,7 +122,7 @@ impl Emitter {
         })
     }
 
-    /// Waits for the workgroup, and orders its accesses to shared memory and, if `global`, to global memory.
+    /// Waits for the workgroup, and orders its loads and stores. If `global`, it waits for copies into LDS too.
     pub fn barrier(&mut self, global: bool) {
         if !self.info.target.is_amd() {
             let number = self.i32(0);
@@ -130,8 +130,7 @@ impl Emitter {
         }
         // A fence would also wait for the copies that are meant to stay in flight.
         if !global && self.needs.contains(&Need::DirectCopies) {
-            let counters = self.i32(WAIT_FOR_LDS);
-            self.call_void("llvm.amdgcn.s.waitcnt", &[counters]);
+            self.wait_for_lds();
             return self.call_void("llvm.amdgcn.s.barrier", &[]);
         }
         self.fence("workgroup", false);
@@ -145,9 +144,34 @@ impl Emitter {
             let all_lanes = self.i32(-1);
             return self.call_void("llvm.nvvm.bar.warp.sync", &[all_lanes]);
         }
+        // LLVM 22 lets a direct copy overwrite what the wave is still reading (llvm-project#220288).
+        if self.needs.contains(&Need::DirectCopies) {
+            self.wait_for_lds();
+        }
         self.fence("wavefront", false);
         self.call_void("llvm.amdgcn.wave.barrier", &[]);
         self.fence("wavefront", true);
+    }
+
+    fn wait_for_lds(&mut self) {
+        let counters = self.i32(WAIT_FOR_LDS);
+        self.call_void("llvm.amdgcn.s.waitcnt", &[counters]);
+    }
+
+    /// Waits until an AMD wave has at most `count` accesses to global memory in flight.
+    pub fn wait_for_memory(&mut self, count: u32) {
+        // vmcnt is split over bits 0-3 and 14-15; the other counters stay at their greatest.
+        let counters = self.i32((0x0F70 | count & 15 | count >> 4 << 14).into());
+        self.call_void("llvm.amdgcn.s.waitcnt", &[counters]);
+    }
+
+    /// Waits until every copy into shared memory that this thread has started is there.
+    pub fn wait_for_copies(&mut self) {
+        if self.info.target.is_amd() {
+            self.wait_for_memory(0)
+        } else {
+            self.call_void("llvm.nvvm.cp.async.wait.all", &[])
+        }
     }
 
     /// What `registers` hold in the lane of this warp that `lane` names.

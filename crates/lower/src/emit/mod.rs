@@ -5,11 +5,14 @@
 
 mod ahead;
 mod atomics;
+mod global;
 mod gpu;
 mod indices;
 mod instructions;
+mod ptx;
 mod registers;
 
+pub(crate) use global::Place;
 pub(crate) use gpu::{GLOBAL, Need, SHARED};
 pub(crate) use instructions::MemoryFlags;
 pub(crate) use registers::Register;
@@ -58,6 +61,7 @@ enum Key {
     Resource(Expr),
     Widened(Expr),
     Zeros,
+    Policy(&'static str),
 }
 
 impl Emitter {

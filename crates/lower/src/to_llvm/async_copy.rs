@@ -3,14 +3,16 @@
 //! A copy that no instruction can make goes through registers at once, which is always right.
 
 use super::Lowering;
+use super::strays::{Mend, Vector};
 use crate::analysis::Alignment;
-use crate::emit::Need;
-use crate::global_plan::GlobalOp;
+use crate::emit::{Need, Place};
+use crate::global_plan::{Cache, GlobalOp};
 use crate::shared_plan::origin_bits;
 use dotile_expr::{BinaryOp, Expr, Node};
 use dotile_ir::{Kind, Op, Result, Type, ops};
 use dotile_layout::{SharedAccess, Span, apply};
 use dotile_target::Target;
+use rustc_hash::FxHashMap;
 
 /// The most that `s_waitcnt vmcnt` can leave in flight.
 const MAX_VMCNT: u32 = 63;
@@ -89,14 +91,29 @@ impl Lowering<'_> {
         let (destination, tensor) = (access.destination.unwrap_or(access.addresses), copied_type(&access));
         self.define(op.result(0), []);
         let Some(plan) = direct_plan(op, self.alignment, self.emit.info.target)? else {
-            let registers = self.read_global(&access, tensor)?;
+            let (registers, vectors) = self.read_vectors(&access, tensor)?;
+            let registers = self.mended(registers, access, vectors)?;
             return self.write_registers(&registers, tensor, destination);
         };
+        let size = tensor.element_bytes() * plan.width() as u32;
+        let mut by_group: FxHashMap<_, _> =
+            self.vectors(&access, size)?.into_iter().map(|vector| (vector.group[0], vector)).collect();
+        let copies =
+            plan.accesses().into_iter().filter_map(|(offset, group)| Some((offset, by_group.remove(&group[0])?)));
+        let (offsets, vectors): (Vec<u32>, Vec<Vector>) = copies.unzip();
+        let (buffer, bytes) = (destination.ty().shared_layout()?, tensor.element_bytes());
+        let addresses = self.addresses(self.view(destination), &plan.thread, bytes, &buffer.padding);
+        let targets: Vec<Expr> = offsets.iter().map(|&offset| self.address_at(&addresses, offset)).collect();
         if self.emit.info.target.is_amd() {
-            self.copy_by_wave(&access, &plan)
+            self.copy_by_wave(&access, &plan, offsets.into_iter().zip(vectors.iter().map(|vector| vector.place)))?;
         } else {
-            self.copy_by_thread(&access, &plan)
+            targets
+                .iter()
+                .zip(&vectors)
+                .for_each(|(&to, from)| self.copy_by_thread(to, from.place, size, access.cache));
         }
+        self.mend_later(Mend::SharedMemory(targets), access, vectors);
+        Ok(())
     }
 
     pub(super) fn async_group(&mut self, op: Op) -> Result<()> {
@@ -111,10 +128,7 @@ impl Lowering<'_> {
                 self.emit.call_void("llvm.nvvm.cp.async.wait.group", &[groups]);
             }
             (true, Some(groups)) if self.emit.needs.contains(&Need::DirectCopies) => {
-                // vmcnt is split over bits 0-3 and 14-15; the other counters stay at their greatest.
-                let count = i64::from((groups * self.copies_per_group).min(MAX_VMCNT));
-                let counters = self.emit.i32(0x0F70 | count & 15 | count >> 4 << 14);
-                self.emit.call_void("llvm.amdgcn.s.waitcnt", &[counters]);
+                self.emit.wait_for_memory((groups * self.copies_per_group).min(MAX_VMCNT));
             }
             (true, _) => {}
         }
@@ -122,34 +136,26 @@ impl Lowering<'_> {
     }
 
     /// NVIDIA's `cp.async`, which fills with zeros what it does not read.
-    fn copy_by_thread(&mut self, access: &GlobalOp, plan: &SharedAccess) -> Result<()> {
-        let destination = access.destination.unwrap_or(access.addresses);
-        let (places, buffer, bytes) =
-            (self.places(access)?, destination.ty().shared_layout()?, destination.ty().element_bytes());
-        let addresses = self.addresses(self.view(destination), &plan.thread, bytes, &buffer.padding);
-        let size = bytes * plan.width() as u32;
-        let intrinsic = format!("llvm.nvvm.cp.async.{}.shared.global.{size}", if size == 16 { "cg" } else { "ca" });
-        for (offset, group) in plan.accesses() {
-            let (to, mask) = (self.address_at(&addresses, offset), places.masks[group[0]]);
-            let pointers = [self.emit.address(to), self.emit.address(places.addresses[group[0]])];
-            if self.emit.exprs.as_constant(mask) == Some(-1) {
-                self.emit.call_void(&intrinsic, &pointers);
-                continue;
-            }
-            let (all, none) = (self.emit.exprs.constant(32, size.into()), self.emit.exprs.constant(32, 0));
-            let read = self.emit.exprs.select(mask, all, none);
-            let operands = [pointers[0], pointers[1], self.emit.integer(read)];
-            self.emit.call_void(&format!("{intrinsic}.s"), &operands);
-        }
-        Ok(())
+    fn copy_by_thread(&mut self, to: Expr, from: Place, bytes: u32, cache: Cache) {
+        let (to, pointer) = (self.emit.address(to), self.emit.address(from.address));
+        let read = (self.emit.exprs.as_constant(from.mask) != Some(-1)).then(|| {
+            let (all, none) = (self.emit.exprs.constant(32, bytes.into()), self.emit.exprs.constant(32, 0));
+            let read = self.emit.exprs.select(from.mask, all, none);
+            self.emit.integer(read)
+        });
+        self.emit.ptx_copy(to, pointer, bytes, read, cache);
     }
 
     /// AMD's loads into LDS, where lane `l` writes at the wave's address plus `l` times the size. A swizzle is applied
     /// to the source instead: each lane fetches what the lane that owns its place would have.
-    fn copy_by_wave(&mut self, access: &GlobalOp, plan: &SharedAccess) -> Result<()> {
+    fn copy_by_wave(
+        &mut self,
+        access: &GlobalOp,
+        plan: &SharedAccess,
+        copies: impl Iterator<Item = (u32, Place)>,
+    ) -> Result<()> {
         let destination = access.destination.unwrap_or(access.addresses);
-        let (places, buffer, bytes) =
-            (self.places(access)?, destination.ty().shared_layout()?, destination.ty().element_bytes());
+        let (buffer, bytes) = (destination.ty().shared_layout()?, destination.ty().element_bytes());
         let width = plan.width() as u32;
         let (stretch, lanes) = (64 * width - 1, Span::of(&plan.thread[..6]));
         let owner_of = |offset: u32| lanes.solve(offset & stretch).unwrap_or(0) as u32;
@@ -159,22 +165,22 @@ impl Lowering<'_> {
         let owner = if is_identity { self.emit.thread_id() } else { self.emit.thread_term(&owners) };
         let starts: Vec<u32> = plan.thread.iter().map(|offset| offset & !stretch).collect();
         let addresses = self.addresses(self.view(destination), &starts, bytes, &buffer.padding);
-        for (offset, group) in plan.accesses() {
+        for (offset, place) in copies {
             debug_assert_eq!(apply(&plan.thread, owner_of(offset)), offset & stretch);
             let owner = self.emit.exprs.with_constant(BinaryOp::Xor, owner, owner_of(offset).into());
-            let [address, mask] = [&places.addresses, &places.masks].map(|all| self.as_seen_by(owner, all[group[0]]));
+            let [address, mask] = [place.address, place.mask].map(|own| self.as_seen_by(owner, own));
             let to = self.address_at(&addresses, offset & !stretch);
             let to = self.emit.wave_uniform(to);
             let [to, size, zero] = [self.emit.address(to), self.emit.i32((width * bytes).into()), self.emit.i32(0)];
-            let cache = self.cache_bits(access);
-            if let Some(buffer) = places.buffer {
-                let [resource, offset, scalar] = self.buffer_operands(buffer, address, mask);
+            let cache = self.emit.cache_bits(access.cache, false);
+            if let Some(buffer) = place.buffer {
+                let [resource, offset, scalar] = self.emit.buffer_operands(buffer, address, mask);
                 self.emit.call_void(
                     "llvm.amdgcn.raw.ptr.buffer.load.lds",
                     &[resource, to, size, offset, scalar, zero, cache],
                 );
             } else {
-                let from = self.pointer_or_zeros(address, mask);
+                let from = self.emit.pointer_or_zeros(address, mask);
                 self.emit.call_void("llvm.amdgcn.global.load.lds", &[from, to, size, zero, cache]);
             }
         }

@@ -2,11 +2,12 @@
 
 use super::collective::Table;
 use super::floats::evaluate;
+use super::global::with_copies;
 use super::{Lowering, register_count};
 use crate::emit::{Emitter, Register};
 use crate::global_plan::{Atomic, AtomicKind};
 use dotile_expr::{BinaryOp, Expr, Predicate};
-use dotile_ir::ops::{MemoryOrder, MemoryScope, RmwKind};
+use dotile_ir::ops::{MemoryScope, RmwKind};
 use dotile_ir::{Error, Op, Result, Type, Value};
 use dotile_layout::{Distributed, Shape};
 use dotile_target::{Scalar, Target};
@@ -22,12 +23,16 @@ impl Lowering<'_> {
         }
         // The order holds for the accesses of the whole workgroup, whichever thread makes the atomic one.
         let scope = self.emit.sync_scope(atomic.scope);
-        if matches!(atomic.order, MemoryOrder::Release | MemoryOrder::AcqRel) {
+        if atomic.releases() {
             self.emit.barrier(true);
             self.emit.fence(scope, false);
+            // LLVM 22 does not wait for the fence's write-back, so the flag could pass its data (llvm-project#178316).
+            if self.emit.info.target.is_amd() && atomic.scope != MemoryScope::Cta {
+                self.emit.wait_for_memory(0);
+            }
         }
         let before = self.access_atomically(atomic, data)?;
-        if matches!(atomic.order, MemoryOrder::Acquire | MemoryOrder::AcqRel) {
+        if atomic.acquires() {
             self.emit.fence(scope, true);
             self.emit.barrier(true);
         }
@@ -50,19 +55,19 @@ impl Lowering<'_> {
         };
 
         let (is_first, mut olds) = (self.holds_first_copy(data)?, vec![]);
-        if let (Some(buffer), Some(name)) = (places.buffer, buffer_instruction(atomic, ty, target)) {
+        if let (Some(buffer), Some(name)) = (places[0].buffer, buffer_instruction(atomic, ty, target)) {
             for group in &plan.groups {
-                let mask = self.emit.exprs.binary(BinaryOp::And, places.masks[group[0]], is_first);
+                let mask = self.emit.exprs.binary(BinaryOp::And, places[group[0]].mask, is_first);
                 let mut arguments = operands(&mut self.emit, group);
-                arguments.extend(self.buffer_operands(buffer, places.addresses[group[0]], mask));
+                arguments.extend(self.emit.buffer_operands(buffer, places[group[0]].address, mask));
                 arguments.push(self.emit.i32(0));
                 olds.push(self.emit.call(&format!("llvm.amdgcn.raw.ptr.buffer.atomic.{name}"), &arguments, ty));
             }
         } else {
             let place = |group: &Vec<usize>| {
-                let mask = self.emit.exprs.binary(BinaryOp::And, places.masks[group[0]], is_first);
-                let address = places.addresses[group[0]];
-                places.buffer.map_or((address, mask), |buffer| in_buffer(&mut self.emit, buffer, address, mask))
+                let mask = self.emit.exprs.binary(BinaryOp::And, places[group[0]].mask, is_first);
+                let address = places[group[0]].address;
+                places[0].buffer.map_or((address, mask), |buffer| in_buffer(&mut self.emit, buffer, address, mask))
             };
             let accesses: Vec<_> = plan.groups.iter().map(place).zip(&plan.groups).collect();
             // Neighbouring accesses under one mask share a branch.
@@ -84,8 +89,7 @@ impl Lowering<'_> {
             let old = self.emit.unpacked(old, stored, width);
             group.iter().zip(self.emit.stored_as(&old, own)).for_each(|(&register, old)| before[register] = Some(old));
         }
-        let copies = if data.ty().is_tensor() { data.ty().layout()?.copy_bits().0 as usize } else { 0 };
-        Ok((0..before.len()).filter_map(|register| before[register & !copies]).collect())
+        with_copies(data.ty(), &before)
     }
 
     /// Defines `result` in every thread, from what the first holder of each element has.

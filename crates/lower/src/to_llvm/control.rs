@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::carried::Carried;
 use crate::emit::Register;
-use dotile_expr::{Facts, Predicate};
+use dotile_expr::{BinaryOp, Expr, Facts, Predicate};
 use dotile_ir::{Block, Error, Kind, Op, Region, Result, Value, ops, require};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -43,13 +43,29 @@ impl Lowering<'_> {
         let (count, sent) = (self.emit.integer(next), self.send(&forms, &yielded));
         let next_values = [vec![next], self.recurrences(&forms, &yielded)].concat();
         let (first_ahead, next_ahead) = self.emit.ahead_operands(&first_values, &next_values);
-        let continues = self.emit.exprs.compare(less, next, upper);
+        let continues = if facts.max.checked_add(stride.max).is_some_and(|most| most <= Facts::unknown(first.bits).max)
+            && is_bounded
+        {
+            self.emit.exprs.compare(less, next, upper)
+        } else {
+            // The next count may wrap, and would then seem to be below the bound.
+            let last_start = self.saturating_difference(upper, step, repeat.is_unsigned());
+            self.emit.exprs.compare(less, counter, last_start)
+        };
         self.emit.branch_if(continues, (body, &[&[count], &sent[..], &next_ahead].concat()), (exit, &sent));
         self.emit.leave();
 
         let enters = self.emit.exprs.compare(less, lower, upper);
         self.emit.branch_if(enters, (body, &[&[start], &initial[..], &first_ahead].concat()), (exit, &initial));
         self.join(op, exit, &forms)
+    }
+
+    fn saturating_difference(&mut self, x: Expr, y: Expr, is_unsigned: bool) -> Expr {
+        let exprs = &mut self.emit.exprs;
+        // `y` is positive, so the difference can only be too low.
+        let lowest = exprs.add_constant(y, if is_unsigned { 0 } else { Facts::unknown(exprs.bits(y)).min });
+        let raised = exprs.binary(if is_unsigned { BinaryOp::MaxUnsigned } else { BinaryOp::Max }, x, lowest);
+        exprs.sub(raised, y)
     }
 
     pub(super) fn if_else(&mut self, op: Op) -> Result<()> {

@@ -101,6 +101,7 @@ fn lower_function(function: Op, info: ModuleInfo, needs: &mut BTreeSet<Need>) ->
         shares: FxHashMap::default(),
         copies_per_group: 0,
         pins: FxHashMap::default(),
+        unmended: vec![],
     };
     let outcome = lowering.function(function, entry, launchable);
     let result = match outcome {

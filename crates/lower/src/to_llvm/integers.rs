@@ -2,60 +2,31 @@
 
 use super::{Lowering, Share, View, register_count};
 use crate::emit::Register;
+use dotile_analysis::integer_ops::{arithmetic, comparison, is_arithmetic};
 use dotile_expr::{BinaryOp, Expr, Exprs, Node, Predicate};
-use dotile_ir::{Attr, Error, Kind, Op, Result};
+use dotile_ir::{Error, Kind, Op, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn is_integer_op(kind: Kind) -> bool {
     use Kind::*;
-    binary_op(kind).is_some()
-        || matches!(kind, AddI | SubI | CeilDivSI | CeilDivUI | FloorDivSI | AbsI | CmpI | AddPtr | IntToPtr | PtrToInt)
-        || matches!(kind, ExtSI | ExtUI | TruncI | IndexCast | IndexCastUI)
-        || matches!(kind, MulHiUI | MulSIExtended | MulUIExtended | AddUIExtended)
-}
-
-fn binary_op(kind: Kind) -> Option<BinaryOp> {
-    Some(match kind {
-        Kind::MulI => BinaryOp::Mul,
-        Kind::DivSI => BinaryOp::Div,
-        Kind::DivUI => BinaryOp::DivUnsigned,
-        Kind::RemSI => BinaryOp::Rem,
-        Kind::RemUI => BinaryOp::RemUnsigned,
-        Kind::AndI => BinaryOp::And,
-        Kind::OrI => BinaryOp::Or,
-        Kind::XOrI => BinaryOp::Xor,
-        Kind::ShLI => BinaryOp::ShiftLeft,
-        Kind::ShRSI => BinaryOp::ShiftRight,
-        Kind::ShRUI => BinaryOp::ShiftRightUnsigned,
-        Kind::MinSI => BinaryOp::Min,
-        Kind::MaxSI => BinaryOp::Max,
-        Kind::MinUI => BinaryOp::MinUnsigned,
-        Kind::MaxUI => BinaryOp::MaxUnsigned,
-        _ => return None,
-    })
+    is_arithmetic(kind) || matches!(kind, CmpI | AddPtr | MulHiUI | MulSIExtended | MulUIExtended | AddUIExtended)
 }
 
 impl Lowering<'_> {
     pub(super) fn integer_op(&mut self, op: Op) -> Result<()> {
         use Kind::*;
-        let mut kind = op.kind();
+        let is_natural = || op.operands().all(|operand| self.alignment.ranges().is_non_negative(operand));
+        let kind = match op.kind() {
+            DivSI if is_natural() => DivUI,
+            RemSI if is_natural() => RemUI,
+            kind => kind,
+        };
         op.results().try_for_each(|result| register_count(result.ty()).map(drop))?;
-        let (left, mut right) = (self.exprs(op.operand(0)), self.exprs(op.operand(op.operand_count() - 1)));
-        if matches!(kind, DivSI | DivUI | RemSI | RemUI | CeilDivSI | CeilDivUI | FloorDivSI)
-            && self.alignment.assumes_non_negative(op)
-        {
-            self.check_non_negative(&left);
-            if kind == RemSI {
-                // The sign of a remainder is the dividend's, and the unsigned one takes fewer instructions.
-                kind = RemUI;
-                right
-                    .iter_mut()
-                    .for_each(|divisor| *divisor = arithmetic(&mut self.emit.exprs, AbsI, *divisor, *divisor, 0));
-            }
-        }
+        let (predicate, left, right) =
+            comparison(op).unwrap_or((Predicate::Equal, op.operand(0), op.operand(op.operand_count() - 1)));
+        let (left, right) = (self.exprs(left), self.exprs(right));
         let bits = self.type_of(op.result(0)).int_bits().unwrap_or(64);
         let stride = op.result(0).ty().element().pointee().map_or(1, |pointee| pointee.element_bytes());
-        let predicate = op.attr("predicate").and_then(Attr::as_int).unwrap_or(0);
         let never_wraps = bits < 64 && matches!(kind, AddI | SubI | MulI) && has_nsw(op);
         let by_distance = kind == CmpI && self.shares_distances(&left, &right);
         let mut results = [vec![], vec![]];
@@ -81,7 +52,8 @@ impl Lowering<'_> {
                         let sum = self.emit.exprs.add(x, y);
                         [sum, self.emit.exprs.compare(Predicate::LessUnsigned, sum, x)]
                     }
-                    CmpI => [compare(&mut self.emit.exprs, predicate, x, y, by_distance); 2],
+                    CmpI if by_distance => [self.emit.exprs.compare_by_distance(predicate, x, y); 2],
+                    CmpI => [self.emit.exprs.compare(predicate, x, y); 2],
                     _ => [arithmetic(&mut self.emit.exprs, kind, x, y, bits); 2],
                 };
                 let pair = if pair[0] == pair[1] {
@@ -113,8 +85,10 @@ impl Lowering<'_> {
         }
         let exprs = &mut self.emit.exprs;
         let [one, minus_one] = [1, -1].map(|value| exprs.constant(bits, value));
-        let nonzero = exprs.binary(BinaryOp::MaxUnsigned, y, one);
-        if matches!(kind, Kind::DivUI | Kind::RemUI | Kind::CeilDivUI) {
+        // The stand-in for zero keeps the divisor's alignment, on which runs of dividends depend.
+        let least = exprs.constant(bits, 1 << exprs.facts(y).trailing_zeros().min(bits - 1));
+        let nonzero = exprs.binary(BinaryOp::MaxUnsigned, y, least);
+        if matches!(kind, Kind::DivUI | Kind::RemUI | Kind::CeilDivUI) || least != one {
             return arithmetic(exprs, kind, x, nonzero, bits);
         }
         // The least integer over -1 is undefined too.
@@ -158,33 +132,6 @@ impl Lowering<'_> {
         self.emit.widened(x).unwrap_or_else(|| self.emit.exprs.cast(x, 64))
     }
 
-    /// Stops the kernel if the alignment analysis was wrong to take these for non-negative.
-    fn check_non_negative(&mut self, values: &[Expr]) {
-        let exprs = &mut self.emit.exprs;
-        let bits = exprs.bits(values[0]);
-        let (uniform, _) = exprs.partition(values[0], |_, variance| !variance.per_thread);
-        let rests = values.iter().map(|&value| {
-            let rest = exprs.sub(value, uniform);
-            exprs.facts(rest)
-        });
-        let (least, most) =
-            rests.fold((i64::MAX, i64::MIN), |(least, most), rest| (least.min(rest.min), most.max(rest.max)));
-        // Where the values lie in a short span above a uniform one, its two ends stand for all.
-        let is_short = most.checked_sub(least).is_some_and(|span| span >> (bits - 1) == 0);
-        let tested = if is_short {
-            vec![exprs.add_constant(uniform, least), exprs.add_constant(uniform, most)]
-        } else {
-            values.to_vec()
-        };
-        let zero = exprs.constant(bits, 0);
-        let signs = tested.into_iter().fold(zero, |signs, value| {
-            let signs = self.emit.exprs.binary(BinaryOp::Or, signs, value);
-            self.emit.bounded(signs)
-        });
-        let holds = self.emit.exprs.compare(Predicate::LessOrEqual, zero, signs);
-        self.emit.trap_unless(holds);
-    }
-
     pub(super) fn select(&mut self, op: Op) -> Result<()> {
         let (conditions, result) = (self.exprs(op.operand(0)), op.result(0));
         let share = match (self.shares[&op.operand(1)].clone(), self.shares[&op.operand(2)].clone()) {
@@ -215,51 +162,6 @@ impl Lowering<'_> {
 
 fn has_nsw(op: Op) -> bool {
     op.attr("overflowFlags").is_some_and(|flags| flags.to_string().contains("nsw"))
-}
-
-fn arithmetic(exprs: &mut Exprs, kind: Kind, x: Expr, y: Expr, bits: u32) -> Expr {
-    use Kind::*;
-    let zero = exprs.constant(exprs.bits(x), 0);
-    match kind {
-        AddI => exprs.add(x, y),
-        SubI => exprs.sub(x, y),
-        ExtSI | IndexCast | TruncI | IntToPtr | PtrToInt => exprs.cast(x, bits),
-        ExtUI | IndexCastUI => exprs.cast_unsigned(x, bits),
-        AbsI => {
-            let negated = exprs.scale(x, -1);
-            exprs.binary(BinaryOp::Max, x, negated)
-        }
-        CeilDivSI | CeilDivUI | FloorDivSI => {
-            let quotient = exprs.binary(if kind == CeilDivUI { BinaryOp::DivUnsigned } else { BinaryOp::Div }, x, y);
-            let exact = exprs.mul(quotient, y);
-            let mut moves = exprs.compare(Predicate::NotEqual, exact, x);
-            if kind != CeilDivUI {
-                // Truncation rounds a negative quotient up, and a positive one down.
-                let signs = exprs.binary(BinaryOp::Xor, x, y);
-                let negative = exprs.compare(Predicate::Less, signs, zero);
-                let wrong_way = if kind == FloorDivSI { negative } else { exprs.not(negative) };
-                moves = exprs.binary(BinaryOp::And, moves, wrong_way);
-            }
-            let step = exprs.cast_unsigned(moves, bits);
-            if kind == FloorDivSI { exprs.sub(quotient, step) } else { exprs.add(quotient, step) }
-        }
-        _ => binary_op(kind).map_or(x, |op| exprs.binary(op, x, y)),
-    }
-}
-
-/// `arith.cmpi`, whose predicates are eq, ne, then lt, le, gt and ge signed, and those four unsigned.
-fn compare(exprs: &mut Exprs, code: i64, x: Expr, y: Expr, by_distance: bool) -> Expr {
-    use Predicate::*;
-    let predicate = match code {
-        0 => Equal,
-        1 => NotEqual,
-        2 | 4 => Less,
-        3 | 5 => LessOrEqual,
-        6 | 8 => LessUnsigned,
-        _ => LessOrEqualUnsigned,
-    };
-    let (x, y) = if matches!(code, 4 | 5 | 8 | 9) { (y, x) } else { (x, y) };
-    if by_distance { exprs.compare_by_distance(predicate, x, y) } else { exprs.compare(predicate, x, y) }
 }
 
 /// The upper half of the full product.

@@ -14,6 +14,7 @@ mod global;
 mod integers;
 mod shapes;
 mod shared;
+mod strays;
 mod synchronize;
 
 pub(crate) use async_copy::{copied_type, direct_plan};
@@ -74,6 +75,7 @@ struct Lowering<'a> {
     copies_per_group: u32,
     /// How many `rocdl.sched.barrier`s each block has had so far.
     pins: FxHashMap<Option<Block>, usize>,
+    unmended: Vec<strays::Unmended>,
 }
 
 impl Lowering<'_> {
@@ -81,9 +83,11 @@ impl Lowering<'_> {
     fn body(&mut self, block: Block) -> Result<()> {
         let terminator = block.terminator();
         for op in block.ops().take_while(|&op| Some(op) != terminator) {
+            self.mend_before(op)?;
             self.emit.builder.loc = op.loc();
             self.op(op).map_err(|error| error.at(op))?;
         }
+        self.mend()?;
         self.emit.builder.loc = terminator.map_or(self.emit.builder.loc, Op::loc);
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Calls: to functions of the module, to intrinsics, and to empty inline assembly.
+//! Calls: to functions of the module, to intrinsics, and to inline assembly.
 
 use super::{Decoder, Operand, Operands, Result};
 use crate::Error;
@@ -60,14 +60,19 @@ impl<'m> Decoder<'m> {
         }
         let arguments = instruction.arguments();
         let inputs = arguments.iter().map(|&argument| self.value(argument)).collect::<Result<Vec<_>>>()?;
-        let registers = self.widths(result)?.len();
+        let (registers, types) = (self.widths(result)?.len(), arguments.iter().map(|argument| argument.ty()).collect());
         if let Some((body, constraints)) = callee.assembly() {
             if self.gpu.is_amd() && registers == 0 && body.trim() == "s_waitcnt lgkmcnt(0)" {
                 return Ok(self.code.effect(Op::Fence, &[]));
             }
-            return empty_assembly(&body, &constraints, &inputs).filter(|value| value.len() == registers).ok_or_else(
-                || Error::Unsupported(format!("the inline assembly {body:?} with constraints {constraints:?}")),
-            );
+            let call = Call { instruction, result, types, inputs };
+            let value = match empty_assembly(&body, &constraints, &call.inputs) {
+                None if !self.gpu.is_amd() => self.ptx(&body, &constraints, &call),
+                value => value,
+            };
+            return value.filter(|value| value.len() == registers).ok_or_else(|| {
+                Error::Unsupported(format!("the inline assembly {body:?} with constraints {constraints:?}"))
+            });
         }
         if !callee.is_function() || callee.content_type() != instruction.called_type() {
             return Err(Error::Unsupported("an indirect call, or one that does not match its callee's type".into()));
@@ -83,8 +88,7 @@ impl<'m> Decoder<'m> {
             && registers == 0
             && inputs.iter().all(|input| !input.is_empty());
         let intrinsic = if is_newer { Some(name.clone()) } else { intrinsic };
-        let call =
-            Call { instruction, result, types: arguments.iter().map(|argument| argument.ty()).collect(), inputs };
+        let call = Call { instruction, result, types, inputs };
         let value = match intrinsic.as_deref().and_then(|name| name.strip_prefix("llvm.")) {
             None => None,
             Some(name) => match name.split_once('.') {

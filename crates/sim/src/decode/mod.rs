@@ -17,6 +17,7 @@ mod locations;
 mod memory;
 mod mfma;
 mod nvvm;
+mod ptx;
 mod registers;
 mod types;
 mod vectors;

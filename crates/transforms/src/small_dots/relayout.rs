@@ -214,7 +214,7 @@ fn fetch(builder: &mut Builder, copy: Op, ty: Type) -> Op {
         let other = copy.mask().map(|_| copy.other().unwrap_or_else(|| builder.constant(ty, Attr::number(ty, 0))));
         ops::Load::spec(copy.src(), copy.mask(), other)
     };
-    let hints = copy.attrs().into_iter().filter(|(name, _)| matches!(name.as_str(), "cache" | "evict" | "isVolatile"));
+    let hints = copy.attrs().into_iter().filter(|(name, _)| matches!(name.as_str(), "cachePolicy" | "isVolatile"));
     builder.create(hints.fold(spec, |spec, (name, value)| spec.attr(&name, value)).result(ty))
 }
 

@@ -1,13 +1,16 @@
-//! A function reduced to its control flow, its accesses to shared memory and its barriers.
+//! A function reduced to its control flow, the accesses that barriers order, and its barriers.
 
 use super::WITHIN_WARP;
-use super::footprint::{Footprint, Offsets};
+use super::footprint::{Footprint, Offsets, SharedFootprint};
+use super::global::{GlobalFootprint, ordered_accesses};
 use super::slots::{Index, Slot, find_slots};
 use crate::analysis::LdsPlan;
 use crate::analysis::dataflow::Facts;
 use crate::analysis::program::Program;
 use crate::analysis::views::{Part, Touch, View, find_views, touched};
-use dotile_ir::{Block, Kind, Op, Value, ops};
+use crate::global_plan::Atomic;
+use dotile_analysis::Ranges;
+use dotile_ir::{Block, Kind, ModuleInfo, Op, Value, ops};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,7 +68,7 @@ pub struct Events {
 }
 
 impl Events {
-    pub fn new(func: Op, plan: &LdsPlan) -> Self {
+    pub fn new(func: Op, plan: &LdsPlan, ranges: &Ranges, info: ModuleInfo) -> Self {
         let program = Program::new(func);
         let views = find_views(&program);
         let copies = program.ops.iter().filter_map(|&op| touched(op)).filter(|&(touch, ..)| touch == Touch::Copy);
@@ -75,9 +78,18 @@ impl Events {
                 copied.push(view.root);
             }
         }
-        let (slots, footprints) = Default::default();
-        let mut reader =
-            Reader { program: &program, plan, views: &views, copied, slots, footprints, is_staggered: false };
+        let ((slots, footprints), global) = (Default::default(), ordered_accesses(&program, info));
+        let mut reader = Reader {
+            program: &program,
+            plan,
+            ranges,
+            global,
+            views: &views,
+            copied,
+            slots,
+            footprints,
+            is_staggered: false,
+        };
         let graph = reader.graph(func);
         let mut footprints: Vec<_> = reader.footprints.into_iter().collect();
         footprints.sort_by_key(|&(_, index)| index);
@@ -88,6 +100,8 @@ impl Events {
 struct Reader<'a> {
     program: &'a Program,
     plan: &'a LdsPlan,
+    ranges: &'a Ranges,
+    global: FxHashMap<Op, GlobalFootprint>,
     views: &'a Facts<Vec<View>>,
     /// The roots into which anything is copied asynchronously.
     copied: Vec<Value>,
@@ -126,7 +140,7 @@ impl Reader<'_> {
         let mut steps: Vec<Step> = vec![];
         for op in block.ops() {
             let is_staggered = self.is_staggered;
-            if let Some(event) = self.event(op) {
+            for event in self.global_events(op).into_iter().chain(self.event(op)) {
                 // Right after a wait the warps are stalled anyway, and all that follows is free to overlap.
                 let wait = steps
                     .last()
@@ -139,6 +153,14 @@ impl Reader<'_> {
         steps
     }
 
+    fn global_events(&mut self, op: Op) -> Vec<Event> {
+        let access =
+            self.global.get(&op).copied().map(|own| Event::Access(vec![self.intern(Footprint::Global(own), None)]));
+        let atomic = Atomic::of(op);
+        let meets = |at: fn(&Atomic) -> bool| atomic.as_ref().is_some_and(at).then_some(Event::Barrier);
+        [meets(Atomic::releases), access, meets(Atomic::acquires)].into_iter().flatten().collect()
+    }
+
     fn event(&mut self, op: Op) -> Option<Event> {
         if let Some((touch, memdesc, tensor)) = touched(op) {
             let views = self.views.get(&memdesc)?;
@@ -148,7 +170,16 @@ impl Reader<'_> {
         if let Some(scratch) = self.plan.buffer(op).filter(|buffer| buffer.is_scratch) {
             let bytes = Some(scratch.offset..scratch.offset + scratch.size);
             let [write, read] = [true, false].map(|is_write| {
-                self.intern(Footprint { root: None, bytes: bytes.clone(), is_write, slots: 1, offsets: None }, None)
+                self.intern(
+                    Footprint::Shared(SharedFootprint {
+                        root: None,
+                        bytes: bytes.clone(),
+                        is_write,
+                        slots: 1,
+                        offsets: None,
+                    }),
+                    None,
+                )
             });
             return Some(Event::Exchange { write, read });
         }
@@ -187,11 +218,18 @@ impl Reader<'_> {
             Part::Box { origin, slots } => (Offsets::new(memdesc.ty(), origin, tensor.map(Value::ty)), slots),
             _ => (None, 1),
         };
-        let slot = (slots > 1)
-            .then(|| self.slots.entry(slots).or_insert_with(|| find_slots(self.program, slots)).get(&memdesc)?.slot);
+        let slot = (slots > 1).then(|| {
+            self.slots.entry(slots).or_insert_with(|| find_slots(self.program, self.ranges, slots)).get(&memdesc)?.slot
+        });
         let bytes = buffer.map(|buffer| buffer.offset..buffer.offset + buffer.size);
         self.intern(
-            Footprint { root: Some(view.root), bytes, is_write: touch != Touch::Read, slots, offsets },
+            Footprint::Shared(SharedFootprint {
+                root: Some(view.root),
+                bytes,
+                is_write: touch != Touch::Read,
+                slots,
+                offsets,
+            }),
             slot.flatten(),
         )
     }

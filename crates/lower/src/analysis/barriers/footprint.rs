@@ -1,11 +1,12 @@
 //! The bytes that an op touches, and whether two ops can touch the same ones from different warps.
 
+use super::global::GlobalFootprint;
 use dotile_ir::{Type, Value};
 use dotile_layout::{Span, apply};
 use std::ops::Range;
 
 /// What must stand between two accesses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Hazard {
     None,
     WithinWarp,
@@ -13,7 +14,31 @@ pub enum Hazard {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Footprint {
+pub enum Footprint {
+    Shared(SharedFootprint),
+    Global(GlobalFootprint),
+}
+
+impl Footprint {
+    pub fn hazard(&self, other: &Self) -> Hazard {
+        match (self, other) {
+            (Self::Shared(a), Self::Shared(b)) => a.hazard(b),
+            (Self::Global(a), Self::Global(b)) => a.hazard(b),
+            _ => Hazard::None,
+        }
+    }
+
+    /// The ring of buffers that it lies in, and the ring's size.
+    pub fn ring(&self) -> (Option<Value>, u32) {
+        match self {
+            Self::Shared(shared) => (shared.root, shared.slots),
+            Self::Global(_) => (None, 1),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SharedFootprint {
     /// The allocation or argument; none for scratch space.
     pub root: Option<Value>,
     /// All of the allocation. None for an argument, which may alias any other.
@@ -80,9 +105,9 @@ impl Offsets {
     }
 }
 
-impl Footprint {
+impl SharedFootprint {
     /// Supposing that both are in the same buffer, if they are in one ring.
-    pub fn hazard(&self, other: &Self) -> Hazard {
+    fn hazard(&self, other: &Self) -> Hazard {
         let may_overlap = match (&self.bytes, &other.bytes) {
             (Some(a), Some(b)) => a.start < b.end && b.start < a.end,
             (a, b) => a == b,

@@ -1,7 +1,9 @@
 //! Inserts a barrier wherever one thread may touch bytes of shared memory that another has touched, and one of them writes.
+//! Global memory gets one only around elements that several threads hold.
 
 mod events;
 mod footprint;
+mod global;
 mod placement;
 mod slots;
 
@@ -13,8 +15,8 @@ use events::Events;
 pub const WITHIN_WARP: &str = "dotile.within_warp";
 
 /// The function must be as it was when `plan` was made.
-pub fn insert_barriers(func: Op, plan: &LdsPlan, _alignment: &Alignment, info: ModuleInfo) {
-    let Events { graph, footprints } = Events::new(func, plan);
+pub fn insert_barriers(func: Op, plan: &LdsPlan, alignment: &Alignment, info: ModuleInfo) {
+    let Events { graph, footprints } = Events::new(func, plan, alignment.ranges(), info);
     let context = func.context();
     for (anchor, sync) in placement::place(&graph, &footprints, info.warps == 1) {
         let (mut builder, barrier) =

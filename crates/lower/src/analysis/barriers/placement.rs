@@ -190,14 +190,16 @@ impl Placement<'_> {
     fn hazard(&self, a: Access, b: Access) -> Hazard {
         let (first, second) = (&self.footprints[a.footprint], &self.footprints[b.footprint]);
         match a.slot.zip(b.slot) {
-            Some((a, b)) if first.root == second.root && a.clock == b.clock && a.offset != b.offset => Hazard::None,
+            Some((a, b)) if first.ring().0 == second.ring().0 && a.clock == b.clock && a.offset != b.offset => {
+                Hazard::None
+            }
             _ => first.hazard(second),
         }
     }
 
     /// An access as the next iteration of `owner` sees it.
     fn aged(&self, access: Access, owner: Op) -> Access {
-        let slots = self.footprints[access.footprint].slots;
+        let slots = self.footprints[access.footprint].ring().1;
         let age = |slot: Slot| match slot.clock {
             Some(clock) if clock == owner => {
                 Some(Slot { offset: slot.offset.checked_sub(1).unwrap_or(slots - 1), ..slot })

@@ -5,6 +5,7 @@
 
 use crate::analysis::dataflow::{Domain, Edge, Facts, solve};
 use crate::analysis::program::Program;
+use dotile_analysis::Ranges;
 use dotile_ir::{Attr, Kind, Op, Value, ops};
 
 /// A number modulo the ring's size: `offset`, plus the iterations that the loop `clock` has finished.
@@ -24,15 +25,16 @@ pub struct Index {
 const UNKNOWN: Index = Index { slot: None, most: None };
 
 /// For each value, the slot of a ring of `size` that it picks or, as a memdesc, views.
-pub fn find_slots(program: &Program, size: u32) -> Facts<Index> {
-    solve(program, &Rules { size: size.into() })
+pub fn find_slots(program: &Program, ranges: &Ranges, size: u32) -> Facts<Index> {
+    solve(program, &Rules { ranges, size: size.into() })
 }
 
-struct Rules {
+struct Rules<'a> {
+    ranges: &'a Ranges,
     size: i64,
 }
 
-impl Rules {
+impl Rules<'_> {
     fn slot(&self, offset: i64, clock: Option<Op>) -> Slot {
         Slot { offset: offset.rem_euclid(self.size) as u32, clock }
     }
@@ -65,7 +67,7 @@ impl Rules {
     }
 }
 
-impl Domain for Rules {
+impl Domain for Rules<'_> {
     type Fact = Index;
 
     fn argument(&self, value: Value, _: &Facts<Index>) -> Option<Index> {
@@ -79,14 +81,17 @@ impl Domain for Rules {
 
     fn result(&self, op: Op, index: usize, facts: &Facts<Index>) -> Option<Index> {
         let input = |operand: usize| facts.get(&op.operand(operand)).copied();
-        let constant = |operand: usize| op.operand(operand).constant_int();
+        // Wrapping moves the slot unless the size is a power of two. Small terms wrap only to a negative index.
+        let wraps_evenly = self.size.count_ones() == 1;
+        let constant =
+            |operand: usize| op.operand(operand).constant_int().filter(|&n| wraps_evenly || i16::try_from(n).is_ok());
         let ty = op.result(index).ty();
         if ty.is_tensor() || ty.int_bits().is_some_and(|bits| bits < 32) {
             return Some(UNKNOWN);
         }
         Some(match op.kind() {
             Kind::Constant => {
-                let value = op.result(0).constant_int();
+                let value = op.result(0).constant_int().filter(|&n| wraps_evenly || i16::try_from(n).is_ok());
                 Index { slot: value.map(|value| self.slot(value, None)), most: value }
             }
             Kind::AddI => match (constant(0), constant(1)) {
@@ -101,10 +106,11 @@ impl Domain for Rules {
             }
             .unbounded(),
             Kind::XOrI if self.size == 2 && constant(1) == Some(1) => self.plus(input(0)?, 1).unbounded(),
+            Kind::RemUI if !wraps_evenly && !self.ranges.is_non_negative(op.operand(0)) => UNKNOWN,
             Kind::RemSI | Kind::RemUI if constant(1) == Some(self.size) => {
                 Index { most: Some(self.size - 1), ..input(0)? }
             }
-            Kind::AndI if self.size.count_ones() == 1 && constant(1) == Some(self.size - 1) => {
+            Kind::AndI if wraps_evenly && constant(1) == Some(self.size - 1) => {
                 Index { most: Some(self.size - 1), ..input(0)? }
             }
             Kind::Select => match self.wrapped(op) {

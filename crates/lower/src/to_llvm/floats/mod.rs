@@ -28,6 +28,7 @@ impl Lowering<'_> {
         if matches!(kind, Bitcast | ArithBitcast) {
             return self.bitcast(op.operand(0), result);
         }
+        let fused_product = |sum: Op| fused_product(sum).filter(|_| self.emit.info.options.fp_fusion);
         if kind == MulF && result.only_user().and_then(fused_product) == Some(op) {
             return Ok(());
         }

@@ -1,0 +1,120 @@
+//! Accesses to global memory whose order only a barrier can keep.
+//!
+//! A scalar, or a tensor that is smaller than its layout, is held by several threads. Each of them loads it, and the
+//! first stores it. The program sees one element, so `seen = load(counter); store(counter, seen + 1)` must not let the
+//! first wave store before the last has loaded.
+
+use super::footprint::Hazard;
+use crate::analysis::dataflow::{Domain, Facts, solve};
+use crate::analysis::program::Program;
+use crate::global_plan::{Atomic, AtomicKind, GlobalOp};
+use dotile_ir::{Kind, ModuleInfo, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GlobalFootprint {
+    origins: Origins,
+    /// The type of the pointers or offsets, which tells who holds each element.
+    addresses: Type,
+    element: Type,
+    is_write: bool,
+    /// Who holds an element besides the first thread that does.
+    copies: Hazard,
+    /// Whether the access matters only in that first thread.
+    is_first_only: bool,
+}
+
+impl GlobalFootprint {
+    pub fn hazard(&self, other: &Self) -> Hazard {
+        let are_scalars = !self.addresses.is_tensor() && !other.addresses.is_tensor();
+        let have_same_holders = (self.addresses.shape(), self.addresses.encoding())
+            == (other.addresses.shape(), other.addresses.encoding());
+        // Two arguments are different memory, as a kernel's author takes them to be. But a scalar costs little to order.
+        let may_alias = self.origins & other.origins != 0
+            || self.element == other.element && (are_scalars || (self.origins | other.origins) & UNKNOWN != 0);
+        let is_one_thread = have_same_holders && self.is_first_only && other.is_first_only;
+        if !may_alias || !(self.is_write || other.is_write) || is_one_thread {
+            return Hazard::None;
+        }
+        match self.copies.max(other.copies) {
+            Hazard::WithinWarp if !have_same_holders => Hazard::BetweenWarps,
+            hazard => hazard,
+        }
+    }
+}
+
+/// The accesses that have a hazard with some other.
+pub fn ordered_accesses(program: &Program, info: ModuleInfo) -> FxHashMap<Op, GlobalFootprint> {
+    let (origins, spread) = (solve(program, &OriginRules), spread_values(program));
+    let accesses = program.ops.iter().filter_map(|&op| Some((op, footprint(op, &origins, &spread, info)?)));
+    let mut accesses: FxHashMap<Op, GlobalFootprint> = accesses.collect();
+    let kinds: FxHashSet<GlobalFootprint> = accesses.values().copied().collect();
+    let has_hazard = |own: &&GlobalFootprint| kinds.iter().any(|other| own.hazard(other) != Hazard::None);
+    let ordered: FxHashSet<_> = kinds.iter().filter(has_hazard).collect();
+    accesses.retain(|_, footprint| ordered.contains(footprint));
+    accesses
+}
+
+fn footprint(op: Op, origins: &Facts<Origins>, spread: &FxHashSet<Value>, info: ModuleInfo) -> Option<GlobalFootprint> {
+    let (access, is_write, is_first_only) = match (Atomic::of(op), GlobalOp::of(op)) {
+        (Some(atomic), _) => (atomic.access, atomic.kind != AtomicKind::Load, true),
+        (_, Some(store)) if store.value.is_some() => (store, true, true),
+        (_, Some(load)) if load.destination.is_none() => (load, false, !spread.contains(&op.result(0))),
+        _ => return None,
+    };
+    let (pointer, addresses) = (access.base.unwrap_or(access.addresses), access.addresses.ty());
+    let copy_bits = if addresses.is_tensor() { addresses.layout().ok()?.copy_bits().1 } else { info.threads() - 1 };
+    let copies = match copy_bits {
+        0 => Hazard::None,
+        lanes if lanes < info.target.wave_size() => Hazard::WithinWarp,
+        _ => Hazard::BetweenWarps,
+    };
+    let (origins, element) = (*origins.get(&pointer)?, pointer.ty().element().pointee()?);
+    Some(GlobalFootprint { origins, addresses, element, is_write, copies, is_first_only })
+}
+
+/// The values whose copies in other threads are used. Any other is only stored, after elementwise ops.
+fn spread_values(program: &Program) -> FxHashSet<Value> {
+    let mut spread = FxHashSet::default();
+    for &op in program.ops.iter().rev() {
+        let stays = op.kind().is_elementwise() && !op.results().any(|result| spread.contains(&result))
+            || matches!(op.kind(), Kind::Store | Kind::BufferStore);
+        // A scalar beside tensors, such as a buffer's pointer, goes to all threads.
+        let has_tensors = op.operands().any(|operand| operand.ty().is_tensor());
+        spread.extend(op.operands().filter(|operand| !stays || has_tensors && !operand.ty().is_tensor()));
+    }
+    spread
+}
+
+/// A bit for each argument that a pointer may come from. Past 63 arguments, some share a bit.
+type Origins = u64;
+/// The pointer was loaded, or made from an integer.
+const UNKNOWN: Origins = 1 << 63;
+
+struct OriginRules;
+
+fn is_pointer(value: Value) -> bool {
+    value.ty().element().pointee().is_some()
+}
+
+impl Domain for OriginRules {
+    type Fact = Origins;
+
+    fn argument(&self, value: Value, _: &Facts<Origins>) -> Option<Origins> {
+        let is_parameter = value.block().parent().kind() == Kind::Func;
+        is_pointer(value).then(|| if is_parameter { 1 << (value.index() % 63) } else { UNKNOWN })
+    }
+
+    fn result(&self, op: Op, index: usize, facts: &Facts<Origins>) -> Option<Origins> {
+        if !is_pointer(op.result(index)) {
+            return None;
+        }
+        let sources = op.operands().filter(|&operand| is_pointer(operand) && op.is_effect_free());
+        let origins = sources.map(|source| facts.get(&source).copied()).reduce(|a, b| Some(a? | b?));
+        origins.unwrap_or(Some(UNKNOWN))
+    }
+
+    fn join(&self, a: &Origins, b: &Origins) -> Origins {
+        a | b
+    }
+}
