@@ -184,6 +184,21 @@ def ExternElementwiseOp : TTOp<"extern_elementwise", "A function of the vendor's
   let assemblyFormat = "operands attr-dict `:` functional-type(operands, $result)";
 }
 
+def InlineAsmOp : TTOp<"elementwise_inline_asm", "Inline assembly, of which only `gdc_wait` and `gdc_launch_dependents` are lowered"> {
+  let arguments = (ins StrAttr:$asm_string, StrAttr:$constraints, BoolAttr:$pure, I32Attr:$packed_element,
+                       Variadic<AnyType>:$args);
+  let results = (outs Variadic<AnyType>:$result);
+  let assemblyFormat = "$asm_string attr-dict ($args^ `:` type($args))? `->` type($result)";
+}
+
+def GridWaitOp : TTOp<"grid_dependency_wait", "Waits until the kernel before this one in its stream has ended"> {
+  let assemblyFormat = "attr-dict";
+}
+
+def LaunchDependentsOp : TTOp<"grid_dependency_launch_dependents", "Lets the next kernel in the stream start"> {
+  let assemblyFormat = "attr-dict";
+}
+
 // Global memory
 
 def LoadOp : TTOp<"load", "Reads global memory; masked-off elements are `other`",

@@ -1,7 +1,7 @@
 // RUN: split-file %s %t
 
 // Float sums use the hardware's instructions, halves in pairs, and one pair of fences orders them all.
-// RUN: dotile compile %t/sums.mlir --target gfx90a | FileCheck %s --check-prefix=SUMS --implicit-check-not=cmpswap
+// RUN: dotile compile %t/sums.mlir --target gfx90a --unsafe-fp-atomics | FileCheck %s --check-prefix=SUMS --implicit-check-not=cmpswap
 // RUN: dotile compile %t/sums.mlir --target gfx942 | FileCheck %s --check-prefix=SUMS --implicit-check-not=cmpswap
 // RUN: dotile compile %t/sums.mlir --target gfx942 --emit llvm | FileCheck %s --check-prefix=FENCES --implicit-check-not='fence syncscope("agent")'
 // RUN: dotile run %t/sums.mlir --target gfx942 --launch %t/sums.json
@@ -10,6 +10,18 @@
 // FENCES: fence syncscope("agent") release
 // FENCES-COUNT-2: atomicrmw fadd {{.*}} float {{.*}} syncscope("agent") monotonic
 // FENCES: fence syncscope("agent") acquire
+
+// gfx90a's float atomics do nothing to fine-grained memory, so without the flag it compares and swaps.
+// RUN: dotile compile %t/sums.mlir --target gfx90a | FileCheck %s --check-prefix=SAFE --implicit-check-not='atomic_{{(pk_)?}}add_f'
+// RUN: dotile run %t/sums.mlir --target gfx90a --launch %t/sums.json
+// SAFE: global_atomic_cmpswap
+
+// NVIDIA adds a vector at once.
+// RUN: sed 's/threadsPerWarp = .64./threadsPerWarp = [32]/' %t/sums.mlir > %t/nvidia.mlir
+// RUN: dotile compile %t/nvidia.mlir --target sm_90 | FileCheck %s --check-prefix=VECTOR
+// RUN: dotile run %t/nvidia.mlir --target sm_90 --launch %t/sums.json
+// VECTOR: atom.acq_rel.gpu.global.add.v2.f32
+// VECTOR: atom.{{.*}}.gpu.global.add.noftz.f16x2
 
 // One thread takes a lock for its workgroup. All wait for that, and the lock is given up only after all have written.
 // RUN: dotile compile %t/lock.mlir --target gfx942 --emit llvm | FileCheck %s --check-prefix=LOCK
@@ -25,8 +37,8 @@
 // LOCK: s.barrier
 // LOCK: fence release
 // LOCK: atomicrmw xchg
-// SYSTEM: fence.acq_rel.sys
-// SYSTEM: atom.relaxed.sys.global.cas.b32
+// SYSTEM: atom.acquire.gpu.global.cas.b32
+// SYSTEM: atom.release.sys.global.exch.b32
 
 //--- sums.mlir
 #row = #ttg.blocked<{sizePerThread = [2], threadsPerWarp = [64], warpsPerCTA = [2], order = [0]}>

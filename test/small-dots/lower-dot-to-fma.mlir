@@ -6,16 +6,17 @@
 #b = #ttg.dot_op<{opIdx = 1, parent = #c}>
 module attributes {"ttg.num-warps" = 1 : i32, ttg.target = "hip:gfx942"} {
 
-// Two neighbouring sums share a packed multiply-add, with A's element in both halves.
+// Two neighbouring sums share a packed multiply-add, with A's element in both halves. gfx950's is not used.
 // CHECK-LABEL: @f32
-// CHECK: %[[C:.*]] = dotile.unpack %arg2[0, 1]
-// CHECK: %[[A0:.*]] = dotile.unpack %arg0[0, 0]
-// CHECK: %[[B0:.*]] = dotile.unpack %arg1[0, 1]
-// CHECK: %[[S0:.*]] = llvm.intr.fma(%[[A0]], %[[B0]], %[[C]]) : (vector<2xf32>
-// CHECK: %[[A1:.*]] = dotile.unpack %arg0[1, 1]
-// CHECK: %[[B1:.*]] = dotile.unpack %arg1[2, 3]
-// CHECK: %[[S1:.*]] = llvm.intr.fma(%[[A1]], %[[B1]], %[[S0]])
-// CHECK: dotile.pack %[[S1]] [0, 1]
+// GFX942: %[[C:.*]] = dotile.unpack %arg2[0, 1]
+// GFX942: %[[A0:.*]] = dotile.unpack %arg0[0, 0]
+// GFX942: %[[B0:.*]] = dotile.unpack %arg1[0, 1]
+// GFX942: %[[S0:.*]] = llvm.intr.fma(%[[A0]], %[[B0]], %[[C]]) : (vector<2xf32>
+// GFX942: %[[A1:.*]] = dotile.unpack %arg0[1, 1]
+// GFX942: %[[B1:.*]] = dotile.unpack %arg1[2, 3]
+// GFX942: %[[S1:.*]] = llvm.intr.fma(%[[A1]], %[[B1]], %[[S0]])
+// GFX942: dotile.pack %[[S1]] [0, 1]
+// GFX950-COUNT-4: llvm.intr.fma({{.*}}) : (f32
 tt.func @f32(%a: tensor<8x2xf32, #a>, %b: tensor<2x16xf32, #b>, %c: tensor<8x16xf32, #c>) -> tensor<8x16xf32, #c> {
   %d = tt.dot %a, %b, %c : tensor<8x2xf32, #a> * tensor<2x16xf32, #b> -> tensor<8x16xf32, #c>
   tt.return %d : tensor<8x16xf32, #c>

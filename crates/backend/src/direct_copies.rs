@@ -4,28 +4,20 @@
 //! loop. The lowering has placed the waits that are needed, so alias scopes here say that no read needs another. MLIR
 //! cannot put those on a call of an intrinsic.
 
+use crate::walk::{instructions, intrinsic, present};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
-use std::iter::successors;
 
 const SHARED: u32 = 3;
 
 /// # Safety
 /// `module` must be live.
 pub(crate) unsafe fn separate_from_reads(module: LLVMModuleRef) {
-    fn present<T>(pointer: *mut T) -> Option<*mut T> {
-        (!pointer.is_null()).then_some(pointer)
-    }
     // SAFETY: every handle comes from `module`, is checked for null, and is asked only what its kind allows.
     unsafe {
-        let functions = || successors(present(LLVMGetFirstFunction(module)), |&f| present(LLVMGetNextFunction(f)));
-        let is_named = |function: LLVMValueRef, part: &str| {
-            let mut length = 0;
-            let name = LLVMGetValueName2(function, &raw mut length);
-            length > 0 && String::from_utf8_lossy(std::slice::from_raw_parts(name.cast(), length)).contains(part)
-        };
-        let is_copy = |function: LLVMValueRef| LLVMGetIntrinsicID(function) != 0 && is_named(function, ".load.lds");
-        if !functions().any(is_copy) {
+        let calls = |instruction, part: &str| intrinsic(instruction).is_some_and(|name| name.contains(part));
+        let instructions = instructions(module);
+        if !instructions.iter().any(|&instruction| calls(instruction, ".load.lds")) {
             return;
         }
         let context = LLVMGetModuleContext(module);
@@ -37,17 +29,11 @@ pub(crate) unsafe fn separate_from_reads(module: LLVMModuleRef) {
         let [scope, apart] = ["alias.scope", "noalias"]
             .map(|kind| LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32));
 
-        let blocks = functions()
-            .flat_map(|f| successors(present(LLVMGetFirstBasicBlock(f)), |&b| present(LLVMGetNextBasicBlock(b))));
-        for instruction in blocks
-            .flat_map(|b| successors(present(LLVMGetFirstInstruction(b)), |&i| present(LLVMGetNextInstruction(i))))
-        {
-            let callee = present(LLVMIsAIntrinsicInst(instruction)).map(|call| LLVMGetCalledValue(call));
+        for instruction in instructions {
             let is_shared = |load| LLVMGetPointerAddressSpace(LLVMTypeOf(LLVMGetOperand(load, 0))) == SHARED;
-            if callee.is_some_and(is_copy) {
+            if calls(instruction, ".load.lds") {
                 LLVMSetMetadata(instruction, scope, copies);
-            } else if present(LLVMIsALoadInst(instruction)).is_some_and(is_shared)
-                || callee.is_some_and(|f| is_named(f, ".ds.read.tr"))
+            } else if present(LLVMIsALoadInst(instruction)).is_some_and(is_shared) || calls(instruction, ".ds.read.tr")
             {
                 LLVMSetMetadata(instruction, scope, reads);
                 LLVMSetMetadata(instruction, apart, copies);

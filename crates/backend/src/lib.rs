@@ -3,8 +3,10 @@
 mod assemble;
 mod atomics;
 mod direct_copies;
+mod faults;
 mod link;
 mod machine;
+mod walk;
 
 use dotile_target::Target;
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
@@ -18,7 +20,9 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null_mut;
 
 /// The lowering has already hoisted, shared and vectorized, so all that is left is to sweep up.
-const PASSES: &CStr = c"function(simplifycfg,early-cse,adce)";
+const AMD_PASSES: &CStr = c"function(simplifycfg,early-cse,adce)";
+/// `ptxas` simplifies little, and takes far longer than `instcombine` does.
+const NVIDIA_PASSES: &CStr = c"function(simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce)";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -39,11 +43,15 @@ pub struct LlvmModule {
 }
 
 impl LlvmModule {
-    /// Translates and optimizes a module of the LLVM dialect.
+    /// Translates and optimizes a module of the LLVM dialect. Without `float_atomics`, AMD's float sums compare and swap.
     ///
     /// # Safety
     /// `module` must be a live `builtin.module` whose context has the translations to LLVM IR.
-    pub unsafe fn from_mlir(module: mlir_sys::MlirOperation, target: Target) -> Result<Self, Error> {
+    pub unsafe fn from_mlir(
+        module: mlir_sys::MlirOperation,
+        target: Target,
+        float_atomics: bool,
+    ) -> Result<Self, Error> {
         let machine = Machine::new(target)?;
         // SAFETY: the caller vouches for `module`; everything else is made here, and `Drop` frees it once.
         unsafe {
@@ -61,10 +69,14 @@ impl LlvmModule {
                     ("amdhsa_code_object_version", LLVMConstInt(LLVMInt32TypeInContext(context), 500, 0));
                 let behavior = llvm_sys::LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorError;
                 LLVMAddModuleFlag(module, behavior, key.as_ptr().cast(), key.len(), LLVMValueAsMetadata(version));
-                atomics::promise_device_memory(module);
+                atomics::promise_device_memory(module, float_atomics);
             }
             direct_copies::separate_from_reads(module);
-            translated.optimize()
+            let optimized = translated.optimize()?;
+            if target.is_amd() {
+                faults::work_round(module, target);
+            }
+            Ok(optimized)
         }
     }
 
@@ -79,7 +91,8 @@ impl LlvmModule {
                 return Err(Error::Llvm(complaint));
             }
             let options = LLVMCreatePassBuilderOptions();
-            let failure = LLVMRunPasses(self.module, PASSES.as_ptr(), self.machine.0, options);
+            let passes = if self.target.is_amd() { AMD_PASSES } else { NVIDIA_PASSES };
+            let failure = LLVMRunPasses(self.module, passes.as_ptr(), self.machine.0, options);
             LLVMDisposePassBuilderOptions(options);
             if !failure.is_null() {
                 llvm_sys::error::LLVMConsumeError(failure);

@@ -29,7 +29,7 @@ pub(crate) struct Machine(pub LLVMTargetMachineRef);
 impl Machine {
     pub fn new(target: Target) -> Result<Self, Error> {
         initialize();
-        let features = if target.is_amd() { "" } else { "+ptx80" };
+        let features = if target.is_amd() { crate::faults::features(target) } else { "+ptx81" };
         let [triple, cpu, features] =
             [target.triple(), target.name(), features].map(|text| CString::new(text).unwrap_or_default());
         let (mut found, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
@@ -65,7 +65,7 @@ impl Drop for Machine {
 fn initialize() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        let words = ["dotile"].into_iter().chain(LLVM_OPTIONS.iter().copied());
+        let words = ["dotile"].into_iter().chain(LLVM_OPTIONS.iter().chain(crate::faults::OPTIONS).copied());
         let words: Vec<CString> = words.map(|word| CString::new(word).unwrap_or_default()).collect();
         let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
         // SAFETY: `Once` keeps other threads from LLVM's registries, and the words outlive the call that reads them.

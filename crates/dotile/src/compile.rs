@@ -141,6 +141,7 @@ impl Lowered {
     pub fn new(name: &str, mut module: Module, options: &Options, line_tables: bool) -> Result<Self, Error> {
         let info = module.try_with(|root| ModuleInfo::of(root, &PassOptions::default())).map_err(Error)?;
         let has_own_intrinsics = !module.op().all(Kind::CallIntrinsic).is_empty();
+        pipeline::specialization().run(&mut module).map_err(Error)?;
         pipeline::dot_lowerings().iter().try_for_each(|step| step.run(&mut module)).map_err(Error)?;
         let kernels =
             module.try_with(|root| dotile_lower::lower_to_llvm(root, &PassOptions::default())).map_err(Error)?;
@@ -153,12 +154,13 @@ impl Lowered {
             dotile_lower::add_line_tables(module.op());
         }
         // SAFETY: `module` is live, and every `Session` has the translations.
-        let llvm = unsafe { LlvmModule::from_mlir(module.to_raw(), info.target) }.map_err(|error| match error {
-            dotile_backend::Error::Llvm(why) if has_own_intrinsics => {
-                failure(name, format!("invalid: LLVM refuses the input's llvm.call_intrinsic: {why}"))
-            }
-            error => failure(name, error),
-        })?;
+        let llvm = unsafe { LlvmModule::from_mlir(module.to_raw(), info.target, info.allows_float_atomics()) }
+            .map_err(|error| match error {
+                dotile_backend::Error::Llvm(why) if has_own_intrinsics => {
+                    failure(name, format!("invalid: LLVM refuses the input's llvm.call_intrinsic: {why}"))
+                }
+                error => failure(name, error),
+            })?;
         Ok(Self {
             llvm,
             metadata: kernel.map(|kernel| Metadata::new(kernel, info)),

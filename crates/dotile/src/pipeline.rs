@@ -37,7 +37,12 @@ pub(crate) fn optimizations(options: &Options) -> Vec<Step> {
     steps
 }
 
-/// What comes between those and `--lower-to-llvm`.
+/// It copies the whole kernel, so it comes after the TTGIR that is printed and reported on.
+pub(crate) fn specialization() -> Step {
+    Step::of(&dotile_transforms::SPECIALIZE_LOW_PROGRAMS)
+}
+
+/// What comes between that and `--lower-to-llvm`.
 pub(crate) fn dot_lowerings() -> [Step; 2] {
     [Step::of(&dotile_lower::LOWER_DOT_TO_MFMA), Step::of(&dotile_lower::LOWER_DOT_TO_FMA)]
 }

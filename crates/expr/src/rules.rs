@@ -74,6 +74,12 @@ impl Exprs {
             Some(0) => y,
             Some(_) => x,
             None if x == y => x,
+            // Truth values stay in the GPU's predicate registers only through logic.
+            None if self.bits(x) == 1 => {
+                let otherwise = self.not(condition);
+                let [x, y] = [(condition, x), (otherwise, y)].map(|(test, value)| self.binary(And, test, value));
+                self.binary(Or, x, y)
+            }
             None => self.intern(Node::Select(condition, x, y), self.bits(x)),
         }
     }

@@ -43,6 +43,11 @@ impl ModuleInfo {
         Ok(info)
     }
 
+    /// Whether a float sum may use the hardware's atomic. gfx90a's does nothing, in silence, to fine-grained memory.
+    pub fn allows_float_atomics(self) -> bool {
+        self.target != Target::Gfx90a || self.options.unsafe_fp_atomics
+    }
+
     pub fn threads(self) -> u32 {
         self.warps * self.target.wave_size()
     }

@@ -21,10 +21,24 @@ pub(crate) fn combined(layout: &Distributed, bits: Element) -> Distributed {
     layout.mapped(layout.shape.clone(), |basis| basis & !bits).without_register_copies()
 }
 
-/// The layout in which each thread also holds what other warps hold along `axis`, in its last registers.
-pub(crate) fn gathered_from_warps(layout: &Distributed, axis: Element) -> Distributed {
-    let mut gathered = combined(layout, union(&layout.warp) & axis);
-    gathered.register.extend(layout.warp.iter().filter(|&basis| basis & axis != 0));
+/// The layout in which each warp also holds what the other warps hold along `axis`. A thread takes a few of those partial
+/// results in its last registers. Where there are more, lanes that held copies take some, and combine them by shuffles.
+pub(crate) fn gathered_from_warps(op: Op, partial: &Distributed, axis: Element) -> Distributed {
+    /// A shuffle takes about as long as this many arithmetic instructions that wait for each other.
+    const SHUFFLE_COST: usize = 6;
+    /// A scan keeps all that it gathers in registers until its end.
+    const MOST_SCANNED_IN_REGISTERS: u32 = 2;
+    let mut gathered = combined(partial, union(&partial.warp) & axis);
+    gathered.register.extend(partial.warp.iter().filter(|&basis| basis & axis != 0));
+    let (warp_bits, combiner_cost) = ((union(&partial.warp) & axis).count_ones(), op.body(0).ops().count() - 1);
+    let free_lanes = gathered.lane.iter_mut().filter(|basis| **basis == 0);
+    for (lane, in_registers) in free_lanes.zip((1..=warp_bits).rev()) {
+        // Half of the registers' combinations give way to one shuffle of each operand, and one combination.
+        let saves = ((1 << in_registers) / 2 - 1) * combiner_cost > SHUFFLE_COST * op.operand_count();
+        if saves || op.kind() == Kind::Scan && warp_bits > MOST_SCANNED_IN_REGISTERS {
+            *lane = gathered.register.pop().unwrap_or(0);
+        }
+    }
     gathered
 }
 
@@ -45,7 +59,7 @@ pub(crate) fn between_warps(op: Op) -> Result<Option<[Distributed; 2]>> {
     // A scan must keep the order, and so combines only what lies below the first warp bit.
     let early = if op.kind() == Kind::Scan { (1 << of_warps.trailing_zeros()) - 1 } else { !of_warps };
     let partial = combined(&layout, axis & early);
-    Ok(Some([dense(&partial)?, dense(&gathered_from_warps(&partial, axis))?]))
+    Ok(Some([dense(&partial)?, dense(&gathered_from_warps(op, &partial, axis))?]))
 }
 
 /// For each result of a gather, the source's element that an index of 0 picks.

@@ -165,11 +165,20 @@ impl Atomic {
         matches!(self.order, MemoryOrder::Acquire | MemoryOrder::AcqRel)
     }
 
-    /// Only AMD's float sums take more than one element at a time.
+    /// Only float sums take more than one element at a time.
     pub fn widest_bytes(&self, target: Target) -> u32 {
         let pointee = self.access.base.unwrap_or(self.access.addresses).ty().element().pointee();
         let element = pointee.map_or(1, |pointee| pointee.element_bytes());
-        if self.kind == AtomicKind::Update(RmwKind::Fadd) && target.is_amd() { element.max(4) } else { element }
+        match self.kind {
+            AtomicKind::Update(RmwKind::Fadd) if element < 8 => {
+                if target.is_amd() {
+                    4
+                } else {
+                    GlobalOp::WIDEST_BYTES
+                }
+            }
+            _ => element,
+        }
     }
 
     pub fn new(op: Op) -> Self {

@@ -99,9 +99,14 @@ impl Target {
         }
     }
 
-    /// Whether one instruction does two multiply-adds of this type.
+    /// Whether one instruction gives the f32 maximum or minimum that is a NaN if either operand is.
+    pub fn has_nan_maximum(self) -> bool {
+        matches!(self, Self::Gfx950 | Self::Sm90)
+    }
+
+    /// Whether one instruction does two multiply-adds of this type. gfx950's for f32 is reported to be faulty.
     pub fn has_packed_fma(self, scalar: Scalar) -> bool {
-        scalar == Scalar::F16 || scalar == Scalar::F32 && self.is_amd()
+        scalar == Scalar::F16 || scalar == Scalar::F32 && matches!(self, Self::Gfx90a | Self::Gfx942)
     }
 }
 

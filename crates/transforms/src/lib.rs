@@ -4,6 +4,7 @@ pub mod contraction;
 mod epilogue;
 mod hot_blocks;
 mod inline;
+mod low_programs;
 mod order;
 mod refine;
 mod small_dots;
@@ -15,6 +16,7 @@ mod widen;
 pub use epilogue::TIGHTEN_EPILOGUES;
 pub use hot_blocks::REFINE_HOT_BLOCKS;
 pub use inline::{INLINE_CALLS, inline_calls};
+pub use low_programs::SPECIALIZE_LOW_PROGRAMS;
 pub use order::ORDER_OPS;
 pub use refine::REFINE_DOTS;
 pub use small_dots::{
@@ -40,4 +42,5 @@ pub static PASSES: &[&PassInfo] = &[
     &REFINE_DOTS,
     &ORDER_OPS,
     &REFINE_HOT_BLOCKS,
+    &SPECIALIZE_LOW_PROGRAMS,
 ];

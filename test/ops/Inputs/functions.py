@@ -3,6 +3,7 @@
 A third argument is the number of random inputs for each.
 """
 
+import ctypes
 import math
 import random
 import sys
@@ -53,6 +54,19 @@ def growing(function):
     return c_like(function, lambda _: INF)
 
 
+def erfinv(x):
+    """By bisection, on the complement where that has more digits."""
+    if not 0 < abs(x) < 1:
+        return x * INF if abs(x) == 1 else x if x == 0 else NAN
+    low, high = abs(x) * 0.88, min(7, abs(x) / (1 - abs(x)))
+    while low < (middle := (low + high) / 2) < high:
+        is_low = math.erf(middle) < abs(x) if abs(x) < 0.5 else math.erfc(middle) > 1 - abs(x)
+        low, high = (middle, high) if is_low else (low, middle)
+    return math.copysign(high, x)
+
+
+# Python has an `lgamma` of its own, which is less exact.
+lgamma = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double)(("lgamma", ctypes.CDLL("libm.so.6")))
 divide = c_like(lambda x, y: x / y, lambda x, y: x * math.copysign(INF, y))
 # The op, the reference, the operands, the size of typical ones, and the error allowed.
 FUNCTIONS = [
@@ -102,6 +116,10 @@ FUNCTIONS = [
     ("math.atanh", c_like(math.atanh, lambda x: x * INF if abs(x) == 1 else NAN), 1, 1, 4),
     ("math.erf", math.erf, 1, 5, 2),
     ("math.erfc", math.erfc, 1, 28, 6),
+    ("__nv_exp", growing(math.exp), 1, 110, 2),
+    ("__nv_hypot", growing(math.hypot), 2, 4, 2),
+    ("__nv_erfinv", erfinv, 1, 1, 5),
+    ("__nv_lgamma", lgamma, 1, 12, 6),
 ]
 
 
@@ -119,7 +137,8 @@ def operands(ty, count, size, samples):
 def spelled(name, count):
     if name.startswith("__"):
         attributes = f'libname = "", libpath = "", pure = true, symbol = "{name}"'
-        return "tt.extern_elementwise {0} {{" + attributes + "}} : ({x}) -> {y}"
+        values, types = ("{0}", "{x}") if count == 1 else ("{0}, {1}", "{x}, {x}")
+        return "tt.extern_elementwise " + values + " {{" + attributes + "}} : (" + types + ") -> {y}"
     return name + (" {0} : {x}" if count == 1 else " {0}, {1} : {x}")
 
 
@@ -147,6 +166,12 @@ for ty in ["f32", "f64", "f16", "bf16", "f8E4M3FN"]:
             exact = reference(*x)
             if name == "math.exp2" and ty == "f32" and exact < 2**-126:
                 exact = 0.0
+            # Its relative error has no bound near its negative zeros.
+            if name == "__nv_lgamma" and -11 < x[0] < -2 and abs(decode(ty, got) - exact) < 2.0 ** (6 - FORMATS[ty][1]):
+                continue
+            # On NVIDIA, as in Triton, the product in the exponent is rounded.
+            if name == "math.exp" and (ty, sys.argv[1]) == ("f32", "sm_90") and error(ty, got, exact) < 1.2 * abs(x[0]):
+                continue
             worst = max(worst, (error(ty, got, exact), x, decode(ty, got)), key=lambda one: one[0])
         failed |= worst[0] > allowed
         if worst[0]:

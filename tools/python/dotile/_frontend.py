@@ -14,6 +14,7 @@ from triton.runtime.autotuner import Autotuner, Heuristics
 from triton.runtime.jit import JITFunction, create_function_from_signature
 
 from dotile._launch_file import Argument
+from dotile._options import with_options
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def dump(kernel: Any, target: GPUTarget, args: Sequence[Any], kwargs: Mapping[st
         if name == "ttgir":
             break
     arguments = [arg for name, kind in signature.items() for arg in _flatten(name, kind, bound[name])]
-    return Dump(module.get_entry_func_name(), str(module), arguments, bound)
+    return Dump(module.get_entry_func_name(), with_options(str(module), metadata), arguments, bound)
 
 
 def own_stages(backend: BaseBackend, options: Any, language: Any) -> dict[str, Any]:

@@ -5,8 +5,7 @@ import json
 import tempfile
 import warnings
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -14,9 +13,11 @@ from typing import Any, Literal, get_args
 import triton
 from triton import knobs
 from triton._C.libtriton import ir
+from triton.runtime.errors import OutOfResources
 
-from dotile import _caches
+from dotile import _caches, _inductor
 from dotile._command import CommandError, find_binary, run
+from dotile._options import with_options
 
 Mode = Literal["refine", "backend"]
 Metadata = dict[str, Any]
@@ -35,7 +36,7 @@ NO_SCRATCH = {
     "tmem_size": 0,
 }
 # Options that Triton's back end honours and Dotile's does not, and that a user could not do without.
-TRITON_ONLY_OPTIONS = ("instrumentation_mode", "allow_flush_denorm", "llvm_fn_attrs", "launch_pdl", "maxnreg")
+TRITON_ONLY_OPTIONS = ("instrumentation_mode", "llvm_fn_attrs")
 
 
 class FallbackWarning(UserWarning):
@@ -59,17 +60,21 @@ def install(mode: Mode = "backend", *, options: Sequence[str] = ()) -> None:
     binary = find_binary()
     # The file's time tells apart two builds of one version.
     key = f"{run(binary, '--version').strip()} {binary.stat().st_mtime_ns} {mode} {json.dumps(list(options))}"
-    uninstall()
-    _caches.key_by(_compiler_key)
-    hook = _Hook(binary, mode, tuple(options), key, knobs.runtime.add_stages_inspection_hook)
-    knobs.runtime.add_stages_inspection_hook = hook
+    _use(_Hook(binary, mode, tuple(options), key))
 
 
 def uninstall() -> None:
     """Undo `install`. A hook that was there before it is put back."""
-    hook = knobs.runtime.add_stages_inspection_hook
-    if isinstance(hook, _Hook):
-        knobs.runtime.add_stages_inspection_hook = hook.earlier
+    if isinstance(knobs.runtime.add_stages_inspection_hook, _Hook):
+        _use(None)
+
+
+def _use(hook: "_Hook | None") -> None:
+    earlier = knobs.runtime.add_stages_inspection_hook
+    earlier = earlier.earlier if isinstance(earlier, _Hook) else earlier
+    _caches.key_by(_compiler_key)
+    knobs.runtime.add_stages_inspection_hook = replace(hook, earlier=earlier) if hook else earlier
+    _inductor.follow(_compiler_key(), partial(_use, hook))
 
 
 def _compiler_key() -> str:
@@ -83,7 +88,7 @@ class _Hook:
     mode: Mode
     options: tuple[str, ...]
     key: str
-    earlier: Callable[..., Any] | None
+    earlier: Callable[..., Any] | None = None
 
     def __call__(self, *args: Any) -> tuple[str, str] | None:
         """Triton calls this with nothing for its cache keys, and with its stages for them to be edited."""
@@ -121,7 +126,8 @@ class _Compilation:
         module = self.triton_stages["ttgir"](module, metadata)
         with tempfile.TemporaryDirectory(prefix="dotile-") as folder:
             try:
-                path = self._compile(self._write(module, folder), "ttgir")
+                path = Path(folder, "refined.ttgir")
+                self._compile(str(module), folder, "--emit", "ttgir", "-o", path)
                 refined = ir.parse_mlir_module(str(path), module.context)
             except CommandError as why:
                 return _leave_to_triton(module, metadata, str(why))
@@ -143,16 +149,20 @@ class _Compilation:
     def back_end(self, module: Any, metadata: Metadata) -> Any:
         for option in filter(metadata.get, TRITON_ONLY_OPTIONS):
             return self._fall_back(module, metadata, f"Dotile does not implement the option `{option}`")
-        emits = {stage: emit for stage, emit in EMITS.items() if stage in self.triton_stages}
-        with tempfile.TemporaryDirectory(prefix="dotile-") as folder, ThreadPoolExecutor() as pool:
-            source = self._write(module, folder)
+        with tempfile.TemporaryDirectory(prefix="dotile-") as folder:
+            paths = {stage: Path(folder, stage) for stage in EMITS if stage in self.triton_stages}
+            others = [f"--also-emit={EMITS[stage]}={path}" for stage, path in paths.items() if stage != "llir"]
+            facts = Path(folder, "metadata.json")
             try:
-                paths = list(pool.map(partial(self._compile, source), emits.values()))
+                outputs = ("--emit", "llvm", "-o", paths["llir"], *others, "--metadata", facts)
+                self._compile(with_options(str(module), metadata), folder, *outputs)
             except CommandError as why:
+                if why.shortage:
+                    raise OutOfResources(*(why.shortage[key] for key in ("required", "limit", "resource"))) from why
                 return self._fall_back(module, metadata, str(why))
-            for stage, path in zip(emits, paths, strict=True):
+            for stage, path in paths.items():
                 self.results[stage] = path.read_bytes() if stage == "hsaco" else path.read_text("utf-8")
-            kernel = json.loads(paths[-1].with_suffix(".json").read_text("utf-8"))
+            kernel = json.loads(facts.read_text("utf-8"))
         warps = kernel["threads"] // metadata["warp_size"]
         metadata.update(NO_SCRATCH, name=kernel["name"], shared=kernel["shared"], num_warps=warps, dotile="backend")
         return self.results["llir"]
@@ -163,28 +173,11 @@ class _Compilation:
 
         return result
 
-    def _write(self, module: Any, folder: str) -> Path:
+    def _compile(self, ttgir: str, folder: str, *outputs: object) -> None:
         source = Path(folder, "kernel.ttgir")
-        source.write_text(str(module), encoding="utf-8")
-        return source
-
-    def _compile(self, source: Path, emit: str) -> Path:
-        """The output's path. Its metadata lies beside it, with the suffix `.json`."""
-        out = source.with_name(f"{emit}.out")
-        facts = out.with_suffix(".json")
-        arguments = (
-            "--target",
-            self.target,
-            "--emit",
-            emit,
-            "-o",
-            out,
-            "--metadata",
-            facts,
-            *self.hook.options,
-        )
-        run(self.hook.binary, "compile", source, *arguments)
-        return out
+        source.write_text(ttgir, encoding="utf-8")
+        arguments = (source, "--target", self.target, *outputs, "--error-format=json", *self.hook.options)
+        run(self.hook.binary, "compile", *arguments)
 
     def _fall_back(self, module: Any, metadata: Metadata, why: str) -> Any:
         return self.triton_stages["llir"](_leave_to_triton(module, metadata, why), metadata)

@@ -41,7 +41,7 @@ def test_dotile_is_the_whole_back_end(tmp_path, binary, target):
     assert (compiled.metadata.global_scratch_size, compiled.metadata.profile_scratch_size) == (0, 0)
     source = tmp_path / "kernel.ttgir"
     source.write_text(compiled.asm["ttgir"])
-    command = [binary, "compile", source, "--emit", "obj", "-o", "-"]
+    command = [binary, "compile", source, "--emit", "obj", "-o", "-", f"--also-emit=asm={tmp_path / 'kernel.s'}"]
     assert compiled.kernel == subprocess.run(command, capture_output=True, check=True).stdout
     assert "v_mfma" in compiled.asm["amdgcn"]
     assert_right(binary, tmp_path, compiled, target)
@@ -98,7 +98,7 @@ def test_a_refused_kernel_goes_on_through_triton(mode):
     ("mode", "script", "options", "why"),
     [
         ("backend", "kill -9 $$", {}, "exited with status -9"),
-        ("backend", "exit 1", {"allow_flush_denorm": True}, "the option `allow_flush_denorm`"),
+        ("backend", "exit 1", {"llvm_fn_attrs": "noinline"}, "the option `llvm_fn_attrs`"),
         ("refine", 'echo "not IR" > "$8"', {}, "Triton rejected the refined kernel"),
     ],
 )
@@ -147,6 +147,54 @@ def test_an_earlier_hook_still_runs_and_comes_back(fake_binary):
         assert calls == [0, 5]
         dotile.uninstall()
         assert triton.knobs.runtime.add_stages_inspection_hook is earlier
+
+
+@triton.jit
+def axpy(x, y, WAITS: tl.constexpr):
+    if WAITS:
+        tl.extra.cuda.gdc_wait()
+    at = tl.arange(0, 256)
+    a = tl.load(x + at, eviction_policy="evict_first")
+    tl.store(y + at, a * a + tl.load(y + at, cache_modifier=".cg"), cache_modifier=".cs")
+    if WAITS:
+        tl.extra.cuda.gdc_launch_dependents()
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "present", "absent"),
+    [
+        ("gfx942", {}, ["v_fma", "float_denorm_mode_32 3", " nt"], []),
+        ("gfx942", {"enable_fp_fusion": False}, ["v_mul_f32"], ["v_fma"]),
+        ("gfx942", {"allow_flush_denorm": True}, ["float_denorm_mode_32 0"], []),
+        ("gfx942", {"waves_per_eu": 2}, ["Occupancy: 2"], []),
+        ("sm_90", {}, ["fma.rn.f32", "L1::evict_first", "ld.global.cg", "st.global.cs"], [".maxnreg"]),
+        ("sm_90", {"enable_fp_fusion": False}, ["mul.rn.f32", "add.rn.f32"], ["fma.rn"]),
+        ("sm_90", {"maxnreg": 40}, [".maxnreg 40"], []),
+        ("sm_90", {"launch_pdl": True}, ["griddepcontrol.wait", "griddepcontrol.launch_dependents"], []),
+    ],
+)
+def test_options_and_hints_reach_the_code(target, options, present, absent):
+    dotile.install("backend")
+    waits = options.get("launch_pdl", False)
+    source = ASTSource(axpy, {"x": "*fp32", "y": "*fp32", "WAITS": "constexpr"}, {"WAITS": waits})
+    compiled = triton.compile(source, gpu_target(target), options)
+    code = compiled.asm["ptx" if target == "sm_90" else "amdgcn"]
+    assert compiled.metadata.dotile == "backend" and getattr(compiled.metadata, "launch_pdl", False) == waits
+    assert [text for text in present + absent if text in code] == present
+
+
+def test_a_kernel_that_does_not_fit_raises_what_autotuners_skip():
+    dotile.install("backend")
+    with pytest.raises(triton.OutOfResources) as raised:
+        compile_matmul(element="fp32", num_stages=6)
+    assert (raised.value.name, raised.value.limit) == ("shared memory", 65536) and raised.value.required > 65536
+
+
+def test_one_run_of_the_command_gives_every_stage(tmp_path, binary, fake_binary):
+    fake_binary("1.0", f'echo run >> "{tmp_path}/runs"; exec "{binary}" "$@"')
+    dotile.install("backend")
+    assert {"llir", "amdgcn", "hsaco"} <= compile_matmul().asm.keys()
+    assert (tmp_path / "runs").read_text() == "run\n"
 
 
 def test_install_says_what_is_wrong(tmp_path, monkeypatch):

@@ -1,10 +1,11 @@
-//! NVIDIA's accesses with a predicate or a cache hint, which LLVM has no intrinsic for.
+//! NVIDIA's accesses with a predicate, a cache hint, or an order and a scope, which LLVM does not express.
 
 use super::{Emitter, Key, Register};
-use crate::global_plan::Cache;
+use crate::global_plan::{AtomicKind, Cache};
 use dotile_expr::Expr;
-use dotile_ir::ops::{CacheModifier, EvictionPolicy};
+use dotile_ir::ops::{CacheModifier, EvictionPolicy, MemoryOrder, MemoryScope, RmwKind};
 use dotile_ir::{OpSpec, Type, Value};
+use dotile_target::Scalar;
 
 /// One instruction of inline assembly, whose operands are numbered as they are added.
 #[derive(Default)]
@@ -51,11 +52,13 @@ impl Assembly {
 }
 
 fn register_class(ty: Type) -> &'static str {
-    match ty.int_bits() {
-        Some(1) => "b",
-        Some(16) => "h",
-        Some(32) => "r",
-        None if ty == ty.context().llvm_pointer_type(super::SHARED) => "r",
+    match (ty.as_scalar(), ty.scalar().map(|_| Emitter::bytes_of(ty))) {
+        (Some(Scalar::I1), _) => "b",
+        (Some(Scalar::F32), _) => "f",
+        (Some(Scalar::F64), _) => "d",
+        (_, Some(2)) => "h",
+        (_, Some(4)) => "r",
+        _ if ty == ty.context().llvm_pointer_type(super::SHARED) => "r",
         _ => "l",
     }
 }
@@ -124,6 +127,72 @@ impl Emitter {
         let text =
             format!("cp.async.{level}.shared.global.L2::cache_hint [{to}], [{from}], {bytes}, {read}, {policy};");
         assembly.finish(self, &text, true);
+    }
+
+    /// `atom.global` on a `ty` of four or more bytes, or a float. `operands` are the value, and what a swap expects.
+    pub fn ptx_atomic(
+        &mut self,
+        kind: AtomicKind,
+        (order, scope): (MemoryOrder, MemoryScope),
+        pointer: Value,
+        operands: &[Value],
+        ty: Type,
+    ) -> Value {
+        use RmwKind::*;
+        let (element, bits) = (ty.element(), 8 * ty.element_bytes());
+        // A vector travels in words, with narrow floats in pairs.
+        let piece = element.vector(ty.vector_length().map_or(1, |_| (32 / bits) as usize));
+        let count = (Self::bytes_of(ty) / Self::bytes_of(piece)) as usize;
+        let vector = if count > 1 { format!(".v{count}") } else { String::new() };
+        let (name, suffix) = match kind {
+            AtomicKind::Load => ("ld", format!("b{bits}")),
+            AtomicKind::Store => ("st", format!("b{bits}")),
+            AtomicKind::CompareAndSwap => ("atom", format!("cas.b{bits}")),
+            AtomicKind::Update(update) => (
+                "atom",
+                match update {
+                    Fadd if bits == 16 => {
+                        format!("add.noftz{vector}.{element}{}", if piece == element { "" } else { "x2" })
+                    }
+                    Fadd => format!("add{vector}.{element}"),
+                    Add => format!("add.u{bits}"),
+                    And => format!("and.b{bits}"),
+                    Or => format!("or.b{bits}"),
+                    Xor => format!("xor.b{bits}"),
+                    Exch => format!("exch.b{bits}"),
+                    Max => format!("max.s{bits}"),
+                    Min => format!("min.s{bits}"),
+                    Umax => format!("max.u{bits}"),
+                    Umin => format!("min.u{bits}"),
+                },
+            ),
+        };
+        let order = match (order, name) {
+            (MemoryOrder::Relaxed, _) | (MemoryOrder::Release, "ld") | (MemoryOrder::Acquire, "st") => "relaxed",
+            (MemoryOrder::Acquire, _) | (_, "ld") => "acquire",
+            (MemoryOrder::Release, _) | (_, "st") => "release",
+            (MemoryOrder::AcqRel, _) => "acq_rel",
+        };
+        let scope = match scope {
+            MemoryScope::Cta => "cta",
+            MemoryScope::Gpu => "gpu",
+            MemoryScope::Sys => "sys",
+        };
+        let listed = |names: Vec<String>| if count > 1 { format!("{{{}}}", names.join(", ")) } else { names.concat() };
+        let mut assembly = Assembly::default();
+        let mut texts =
+            Vec::from_iter((name != "st").then(|| listed((0..count).map(|_| assembly.output(piece)).collect())));
+        texts.push(format!("[{}]", assembly.input(pointer)));
+        for &operand in operands.iter().rev() {
+            let lanes = self.unpacked(operand, element, ty.vector_length().unwrap_or(1));
+            let pieces = lanes.chunks(lanes.len() / count).map(|lanes| assembly.input(self.vector(lanes, element)));
+            texts.push(listed(pieces.collect()));
+        }
+        let olds =
+            assembly.finish(self, &format!("{name}.{order}.{scope}.global.{suffix} {};", texts.join(", ")), true);
+        let olds: Vec<Register> =
+            olds.into_iter().flat_map(|old| self.unpacked(old, element, piece.vector_length().unwrap_or(1))).collect();
+        if olds.is_empty() { operands[0] } else { self.vector(&olds, element) }
     }
 
     /// What follows `ld` or `st` in the instruction's name, and what follows its operands.

@@ -4,11 +4,12 @@ use super::collective::Table;
 use super::floats::evaluate;
 use super::global::with_copies;
 use super::{Lowering, register_count};
+use crate::analysis::AccessPlan;
 use crate::emit::{Emitter, Register};
 use crate::global_plan::{Atomic, AtomicKind};
 use dotile_expr::{BinaryOp, Expr, Predicate};
-use dotile_ir::ops::{MemoryScope, RmwKind};
-use dotile_ir::{Error, Op, Result, Type, Value};
+use dotile_ir::ops::{MemoryOrder, MemoryScope, RmwKind};
+use dotile_ir::{Error, ModuleInfo, Op, Result, Type, Value};
 use dotile_layout::{Distributed, Shape};
 use dotile_target::{Scalar, Target};
 
@@ -22,29 +23,37 @@ impl Lowering<'_> {
             return Err(Error::unsupported(format!("computes in {scalar}, which atomics can only exchange")));
         }
         // The order holds for the accesses of the whole workgroup, whichever thread makes the atomic one.
+        let target = self.emit.info.target;
+        let plan = atomic.access.plan(self.alignment, atomic.widest_bytes(target))?;
+        // One instruction of PTX carries its own order, and then only the threads that make it wait for memory.
+        let orders_itself = plan.groups.len() == 1 && has_ptx_instruction(atomic, self.type_of(data), target);
         let scope = self.emit.sync_scope(atomic.scope);
         if atomic.releases() {
             self.emit.barrier(true);
+        }
+        if atomic.releases() && !orders_itself {
             self.emit.fence(scope, false);
             // LLVM 22 does not wait for the fence's write-back, so the flag could pass its data (llvm-project#178316).
-            if self.emit.info.target.is_amd() && atomic.scope != MemoryScope::Cta {
+            if target.is_amd() && atomic.scope != MemoryScope::Cta {
                 self.emit.wait_for_memory(0);
             }
         }
-        let before = self.access_atomically(atomic, data)?;
-        if atomic.acquires() {
+        let order = if orders_itself { atomic.order } else { MemoryOrder::Relaxed };
+        let before = self.access_atomically(&Atomic { order, ..*atomic }, &plan, data)?;
+        if atomic.acquires() && !orders_itself {
             self.emit.fence(scope, true);
+        }
+        if atomic.acquires() {
             self.emit.barrier(true);
         }
         op.results().filter(|result| !result.is_unused()).try_for_each(|result| self.deliver(op, result, &before))
     }
 
     /// Returns what memory held, in the threads that made the accesses.
-    fn access_atomically(&mut self, atomic: &Atomic, data: Value) -> Result<Vec<Register>> {
-        let (own, target) = (self.type_of(data), self.emit.info.target);
+    fn access_atomically(&mut self, atomic: &Atomic, plan: &AccessPlan, data: Value) -> Result<Vec<Register>> {
+        let own = self.type_of(data);
         let (stored, is_sum) = (self.emit.stored_type(own), atomic.kind == AtomicKind::Update(RmwKind::Fadd));
-        let (plan, places) =
-            (atomic.access.plan(self.alignment, atomic.widest_bytes(target))?, self.places(&atomic.access)?);
+        let places = self.places(&atomic.access)?;
         let width = plan.groups[0].len();
         let ty = if is_sum { own.vector(width) } else { self.emit.context.int_type(8 * own.element_bytes()) };
         let inputs = atomic.access.value.into_iter().chain(atomic.expected);
@@ -55,7 +64,7 @@ impl Lowering<'_> {
         };
 
         let (is_first, mut olds) = (self.holds_first_copy(data)?, vec![]);
-        if let (Some(buffer), Some(name)) = (places[0].buffer, buffer_instruction(atomic, ty, target)) {
+        if let (Some(buffer), Some(name)) = (places[0].buffer, buffer_instruction(atomic, ty, self.emit.info)) {
             for group in &plan.groups {
                 let mask = self.emit.exprs.binary(BinaryOp::And, places[group[0]].mask, is_first);
                 let mut arguments = operands(&mut self.emit, group);
@@ -118,11 +127,17 @@ impl Lowering<'_> {
     }
 }
 
+/// PTX lacks the updates of narrow integers, which LLVM makes from swaps.
+fn has_ptx_instruction(atomic: &Atomic, ty: Type, target: Target) -> bool {
+    !target.is_amd() && (ty.element_bytes() >= 4 || atomic.kind == AtomicKind::Update(RmwKind::Fadd))
+}
+
 /// The buffer instruction that makes this access to values of type `ty`, if the target has one.
-fn buffer_instruction(atomic: &Atomic, ty: Type, target: Target) -> Option<&'static str> {
+fn buffer_instruction(atomic: &Atomic, ty: Type, info: ModuleInfo) -> Option<&'static str> {
     use RmwKind::*;
-    let is_known = Emitter::bytes_of(ty) >= 4 && (ty.scalar() != Some(Scalar::BF16) || target == Target::Gfx950);
-    (is_known && atomic.scope != MemoryScope::Sys).then_some(match atomic.kind {
+    let is_known = Emitter::bytes_of(ty) >= 4 && (ty.scalar() != Some(Scalar::BF16) || info.target == Target::Gfx950);
+    let is_allowed = atomic.kind != AtomicKind::Update(Fadd) || info.allows_float_atomics();
+    (is_known && is_allowed && atomic.scope != MemoryScope::Sys).then_some(match atomic.kind {
         AtomicKind::Update(And) => "and",
         AtomicKind::Update(Or) => "or",
         AtomicKind::Update(Xor) => "xor",
@@ -149,6 +164,14 @@ fn in_buffer(emit: &mut Emitter, buffer: Expr, offset: Expr, mask: Expr) -> (Exp
 /// `operands` are the value, if any, and then what a swap expects.
 fn through_pointer(emit: &mut Emitter, atomic: &Atomic, pointer: Value, operands: &[Value], ty: Type) -> Value {
     let scope = atomic.scope;
+    if has_ptx_instruction(atomic, ty, emit.info.target) {
+        // A loop that polls by adding 0 only has to read.
+        let polls = atomic.kind == AtomicKind::Update(RmwKind::Add)
+            && !atomic.releases()
+            && atomic.access.value.is_some_and(Value::is_constant_zero);
+        let (kind, operands) = if polls { (AtomicKind::Load, &[][..]) } else { (atomic.kind, operands) };
+        return emit.ptx_atomic(kind, (atomic.order, scope), pointer, operands, ty);
+    }
     match atomic.kind {
         // LLVM gives NVIDIA's updates the scope of the GPU whatever they ask for, but keeps that of a swap.
         AtomicKind::Update(kind) if scope == MemoryScope::Sys && !emit.info.target.is_amd() => {

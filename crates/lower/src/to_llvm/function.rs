@@ -150,9 +150,12 @@ fn check_name(name: &str, info: ModuleInfo) -> Result<()> {
 
 fn attributes(function: Op, info: ModuleInfo, needs: &BTreeSet<Need>) -> Attr {
     let (context, threads) = (function.context(), info.threads());
-    let module_number = |name: &str| function.parent()?.attr(name)?.as_int().filter(|n| (1..=255).contains(n));
     let mut pairs = vec![("target-cpu".to_string(), info.target.name().to_string())];
+    if info.options.flush_denormals {
+        pairs.push(("denormal-fp-math-f32".into(), "preserve-sign".into()));
+    }
     if info.target.is_amd() {
+        pairs.extend(info.options.waves_per_eu.map(|waves| ("amdgpu-waves-per-eu".into(), format!("{waves},{waves}"))));
         pairs.push(("amdgpu-flat-work-group-size".into(), format!("{threads},{threads}")));
         pairs.push(("uniform-work-group-size".into(), "true".into()));
         if !needs_accumulator_file(function, info) {
@@ -171,7 +174,7 @@ fn attributes(function: Op, info: ModuleInfo, needs: &BTreeSet<Need>) -> Attr {
         pairs.extend(unused.into_iter().map(|input| (format!("amdgpu-no-{input}"), String::new())));
     } else if is_kernel(function) {
         pairs.push(("nvvm.reqntid".into(), threads.to_string()));
-        pairs.extend(module_number("ttg.maxnreg").map(|registers| ("nvvm.maxnreg".into(), registers.to_string())));
+        pairs.extend(info.options.maxnreg.map(|registers| ("nvvm.maxnreg".into(), registers.to_string())));
     }
     let pairs = pairs.iter().map(|(key, value)| context.array(&[context.string(key), context.string(value)]));
     context.array(&pairs.chain([context.string("nounwind")]).collect::<Vec<_>>())
@@ -192,7 +195,9 @@ fn needs_accumulator_file(function: Op, info: ModuleInfo) -> bool {
             .map_or(0, |layout| layout.registers() as u32 * value.ty().element_bytes() / 4)
     };
     let crowds = |op: Op| op.results().map(registers).sum::<u32>() > VGPRS * 3 / 4;
-    info.target.registers_per_thread(info.threads()) > VGPRS && function.walk().into_iter().any(crowds)
+    info.options.waves_per_eu.is_none_or(|waves| waves == 1)
+        && info.target.registers_per_thread(info.threads()) > VGPRS
+        && function.walk().into_iter().any(crowds)
 }
 
 impl Lowering<'_> {

@@ -25,6 +25,7 @@ use crate::emit::{Emitter, Register};
 use crate::global_plan::Atomic;
 use dotile_expr::Expr;
 use dotile_ir::{Block, Error, Kind, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, Type, Value};
+use floats::BeyondOrNan;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -103,6 +104,12 @@ impl Lowering<'_> {
             Split | Join | Cat | Concat => self.regroup(op),
             Unpack | Pack => self.open_or_close(op),
             ProgramId | NumPrograms | WorkItemId | WarpId => self.grid_query(op),
+            OrI if let Some(test) = BeyondOrNan::of(op) => self.beyond_or_nan(op, &test),
+            Select
+                if let Some(test) = BeyondOrNan::choosing(op).filter(|_| self.emit.info.target.has_nan_maximum()) =>
+            {
+                self.extreme(op, &test)
+            }
             Select => self.select(op),
             For => self.for_loop(op),
             If => self.if_else(op),
@@ -127,6 +134,7 @@ impl Lowering<'_> {
             AsyncCopy | BufferLoadToLocal => self.async_copy(op),
             AsyncCommit | AsyncWait | AsyncCountWait => self.async_group(op),
             Barrier | GpuBarrier | SBarrier | CondBarrier | SetPrio | SchedBarrier | Assert => self.synchronize(op),
+            InlineAsm | GridWait | LaunchDependents => self.dependent_launch(op),
             Dot | DotScaled => {
                 Err(Error::unsupported("is still a dot; run --lower-dot-to-mfma and --lower-dot-to-fma first"))
             }

@@ -138,6 +138,9 @@ impl Lowering<'_> {
     /// One branch for all of `reads`. `tensors` has the registers of each, and none for a copy.
     fn read_again(&mut self, reads: &[Unmended], tensors: &mut [Vec<Register>]) -> Result<()> {
         let strays = self.any_strays(reads.iter().flat_map(|read| &read.vectors));
+        if self.emit.exprs.as_constant(strays) == Some(0) {
+            return Ok(());
+        }
         let others: Vec<_> = reads.iter().map(|read| self.others(&read.access)).collect();
         let types: Vec<_> = reads.iter().map(|read| self.emit.register_type(copied_type(&read.access))).collect();
         let (mut in_registers, mut in_memory) = (vec![], vec![]);
@@ -152,9 +155,13 @@ impl Lowering<'_> {
         let packed =
             |&(number, vector): &(usize, &Vector)| pack(&mut self.emit, &tensors[number], &vector.group, types[number]);
         let before: Vec<Value> = in_registers.iter().map(packed).collect();
-        let after = self.emit.when(strays, &before, |emit| {
+        // NVIDIA predicates the loads instead. A branch would make ptxas keep in registers all that is computed before it.
+        let is_predicated = !self.emit.info.target.is_amd() && in_memory.is_empty();
+        let always = self.emit.exprs.boolean(true);
+        let (enters, reads_again) = if is_predicated { (always, strays) } else { (strays, always) };
+        let after = self.emit.when(enters, &before, |emit| {
             let read = |emit: &mut Emitter, number: usize, vector| {
-                read_strays(emit, &reads[number].access, vector, others[number].as_deref(), types[number])
+                read_strays(emit, &reads[number].access, vector, others[number].as_deref(), types[number], reads_again)
             };
             if !in_memory.is_empty() {
                 emit.wait_for_copies();
@@ -165,7 +172,7 @@ impl Lowering<'_> {
             }
             let mended = in_registers.iter().zip(&before).map(|(&(number, vector), &old)| {
                 let elements = read(emit, number, vector);
-                replaced(emit, old, &elements)
+                replaced(emit, old, &elements, reads_again)
             });
             mended.collect()
         });
@@ -188,6 +195,7 @@ fn read_strays(
     vector: &Vector,
     others: Option<&[Register]>,
     ty: Type,
+    condition: Expr,
 ) -> Vec<(usize, Value)> {
     let stored = emit.stored_type(ty);
     // Symbols keep these addresses from being computed before a loop, where each would take a register.
@@ -201,18 +209,22 @@ fn read_strays(
     let read = |stray: &Stray| {
         let moved = emit.pinned(stray.distance);
         let moved = emit.exprs.add_constant(moved, stray.index as i64 * i64::from(stored.element_bytes()));
-        let place = Place { address: emit.exprs.add(start, moved), mask: stray.mask, ..vector.place };
+        let mask = emit.exprs.binary(BinaryOp::And, stray.mask, condition);
+        let place = Place { address: emit.exprs.add(start, moved), mask, ..vector.place };
         let other = others.map(|others| pack(emit, others, &vector.group[stray.index..=stray.index], ty));
         (stray.index, emit.read_global(place, stored, other, access.cache))
     };
     vector.strays.iter().map(read).collect()
 }
 
-fn replaced(emit: &mut Emitter, vector: Value, elements: &[(usize, Value)]) -> Value {
+fn replaced(emit: &mut Emitter, vector: Value, elements: &[(usize, Value)], condition: Expr) -> Value {
     let ty = elements[0].1.ty();
     let lanes = emit.bitcast(vector, ty.vector((Emitter::bytes_of(vector.ty()) / ty.element_bytes()) as usize));
     let lanes = elements.iter().fold(lanes, |lanes, &(index, element)| {
-        let operands = [lanes, element, emit.i32(index as i64)];
+        let index = emit.i32(index as i64);
+        let old = Register::Value(emit.op("llvm.extractelement", &[lanes, index], ty));
+        let chosen = emit.select(condition, Register::Value(element), old, ty);
+        let operands = [lanes, emit.scalar(chosen, ty), index];
         emit.op("llvm.insertelement", &operands, lanes.ty())
     });
     emit.bitcast(lanes, vector.ty())

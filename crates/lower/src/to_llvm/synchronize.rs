@@ -2,12 +2,30 @@
 
 use super::Lowering;
 use dotile_expr::BinaryOp;
-use dotile_ir::{Error, Kind, Op, Result, ops};
+use dotile_ir::{Error, Kind, Op, Result, Value, ops};
 
 /// LLVM's time is cubic in the `sched.barrier`s of a scheduling region, and only one that lets nothing pass ends a region.
 const PINS_PER_REGION: usize = 64;
 
 impl Lowering<'_> {
+    /// `gdc_wait` and `gdc_launch_dependents`. Before 3.9, Triton writes them as assembly with a result that means nothing.
+    pub(super) fn dependent_launch(&mut self, op: Op) -> Result<()> {
+        let text = ops::InlineAsm::of(op).map(ops::InlineAsm::asm_string);
+        let instruction = text.as_deref().filter(|text| !text.contains('\n') && op.results().all(Value::is_unused));
+        let intrinsic = match (op.kind(), instruction.and_then(|text| text.split("//").next()).map(str::trim)) {
+            (Kind::GridWait, _) | (_, Some("griddepcontrol.wait;")) => "llvm.nvvm.griddepcontrol.wait",
+            (Kind::LaunchDependents, _) | (_, Some("griddepcontrol.launch_dependents;")) => {
+                "llvm.nvvm.griddepcontrol.launch.dependents"
+            }
+            _ => return Err(Error::unsupported("is inline assembly other than gdc_wait and gdc_launch_dependents")),
+        };
+        if self.emit.info.target.is_amd() {
+            return Err(Error::unsupported("controls a dependent launch, which only NVIDIA's GPUs have"));
+        }
+        self.emit.call_void(intrinsic, &[]);
+        Ok(())
+    }
+
     pub(super) fn synchronize(&mut self, op: Op) -> Result<()> {
         let target = self.emit.info.target;
         match op.kind() {

@@ -103,9 +103,9 @@ impl<'m> Decoder<'m> {
     }
 }
 
-/// Assembly without instructions hides values from the optimizer: each output is the input that is tied to it.
+/// Assembly that does nothing hides values from the optimizer: each output is the input that is tied to it.
 fn empty_assembly(body: &str, constraints: &str, inputs: &[Operands]) -> Option<Operands> {
-    let is_comment = |line: &str| line.is_empty() || line.starts_with(';') || line.starts_with("//");
+    let is_comment = |line: &str| line.is_empty() || [";", "//", "s_nop "].iter().any(|start| line.starts_with(start));
     if !body.lines().map(str::trim).all(is_comment) {
         return None;
     }

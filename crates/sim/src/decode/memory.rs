@@ -166,7 +166,7 @@ impl<'m> Decoder<'m> {
         Ok(self.access(place, Action::Store, bytes, piece, &data))
     }
 
-    fn atomic(&mut self, place: Place, ty: Type, action: Action, operands: &[&[Operand]]) -> Result<Operands> {
+    pub fn atomic(&mut self, place: Place, ty: Type, action: Action, operands: &[&[Operand]]) -> Result<Operands> {
         let (widths, bytes, _) = self.in_memory(ty)?;
         if ![1, 2, 4, 8].contains(&bytes) {
             return Err(Error::Unsupported(format!("an atomic operation on {}", ty.print())));

@@ -54,6 +54,12 @@ impl<'m> Decoder<'m> {
             ["ldu", "global", _] => {
                 self.load(self.place(call.types[0], call.scalar(0), call.immediate(1)?.max(1))?, call.result, false)?
             }
+            ["saturate", "f"] => {
+                let limited = |x: f64| if x > 0.0 { x.min(1.0) } else { 0.0 };
+                vec![self.code.map(call.scalar(0), move |x| Format::F32.encode(limited(Format::F32.decode(x))))]
+            }
+            // One kernel runs at a time, so the one before it has always ended.
+            ["griddepcontrol", ..] => Vec::new(),
             ["prmt"] => self.code.each3(&call.inputs, |low, high, selectors| {
                 (0..4).fold(0, |result, i| {
                     let selector = selectors >> (4 * i);
@@ -114,7 +120,7 @@ impl<'m> Decoder<'m> {
         result
     }
 
-    /// Functions whose other name parts say only how exact they are, and for which type.
+    /// Functions whose other name parts say only how exact they are, and for which type. `div.full.ftz` keeps subnormals.
     fn nvvm_float(&mut self, parts: &[&str], call: &Call<'m>) -> Result<Option<Operands>> {
         let is_plain = |part: &&str| {
             ["approx", "full", "rn", "ftz", "f", "d", "f32", "f16", "f16x2", "bf16", "bf16x2"].contains(part)
@@ -136,7 +142,7 @@ impl<'m> Decoder<'m> {
         Ok(match &call.inputs[..] {
             [a] if flushes => self.flushing_unary(name, format, a),
             [a] => self.float_unary(name, format, a),
-            [a, b] if !flushes => self.float_binary(name, format, a, b),
+            [a, b] if !flushes || parts.contains(&"full") => self.float_binary(name, format, a, b),
             [_, _, _] if !flushes => Some(self.fused_multiply_add(format, &call.inputs)),
             _ => None,
         })

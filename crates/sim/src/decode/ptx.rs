@@ -1,4 +1,4 @@
-//! Inline PTX: single loads, stores and copies with predicates and cache hints.
+//! Inline PTX: single loads, stores, copies and atomics, with predicates and cache hints.
 
 use super::calls::Call;
 use super::memory::Place;
@@ -55,7 +55,52 @@ impl<'m> Decoder<'m> {
             None => word.parse().ok().map(Operand::Constant),
         };
         let preset = |output: usize| numbered(constraints.iter().position(|tied| tied.parse() == Ok(output))?);
-        self.ptx_instruction(&Instruction::parse(text)?, &input, &preset)
+        let instruction = Instruction::parse(text)?;
+        match instruction.name[..] {
+            [name, "relaxed" | "acquire" | "release" | "acq_rel", "cta" | "gpu" | "sys", "global", ref suffix @ ..] => {
+                let numbers = (0..outputs + call.inputs.len()).map(|number| format!("${number}"));
+                let is_plain = instruction.guard.is_none() && numbers.eq(instruction.operands.iter().copied());
+                self.ptx_atomic(name, suffix, call).filter(|_| is_plain)
+            }
+            _ => self.ptx_instruction(&instruction, &input, &preset),
+        }
+    }
+
+    /// The call's operands must be in the instruction's order, and have its types.
+    fn ptx_atomic(&mut self, name: &str, suffix: &[&str], call: &Call<'m>) -> Option<Operands> {
+        let ty = call.types.get(1).copied().unwrap_or(call.result);
+        let (bytes, values) = (self.in_memory(ty).ok()?.1 as u64, call.inputs.get(1..)?);
+        let mut place = self.place(call.types[0], call.scalar(0), bytes).ok()?;
+        let operation = match (name, suffix, values) {
+            ("ld", _, []) => return self.atomic(place, ty, Action::AtomicLoad, &[]).ok(),
+            ("st", _, [value]) => return self.read_modify_write(place, ty, "xchg", value).ok().map(|_| vec![]),
+            ("atom", ["cas", _], [expected, new]) => return self.compare_exchange(place, ty, expected, new).ok(),
+            ("atom", ["add", .., format], _) if format.contains('f') => "fadd",
+            ("atom", ["exch", _], _) => "xchg",
+            ("atom", ["max", format], _) => {
+                if format.starts_with('s') {
+                    "smax"
+                } else {
+                    "umax"
+                }
+            }
+            ("atom", ["min", format], _) => {
+                if format.starts_with('s') {
+                    "smin"
+                } else {
+                    "umin"
+                }
+            }
+            ("atom", [same @ ("add" | "and" | "or" | "xor"), _], _) => same,
+            _ => return None,
+        };
+        // A vector is aligned as a whole, and atomic word by word.
+        place.align = (bytes * values.len() as u64).next_power_of_two();
+        let olds = values.iter().zip(0..).map(|(value, word)| {
+            let place = self.advance(place, word * bytes);
+            self.read_modify_write(place, ty, operation, value).ok()
+        });
+        Some(olds.collect::<Option<Vec<_>>>()?.concat())
     }
 
     fn ptx_instruction(

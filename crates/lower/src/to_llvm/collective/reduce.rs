@@ -9,28 +9,45 @@ use dotile_layout::{Distributed, Element, Shape};
 impl Lowering<'_> {
     pub(in crate::to_llvm) fn reduce(&mut self, op: Op) -> Result<()> {
         let (source, axis) = layout_and_axis(op)?;
-        let (table, is_symmetric) = (self.operand_table(op), symmetric_op(op).is_some());
-        let (mut table, layout) = self.reduce_registers(op, &table, &source, axis)?;
+        let is_scalar = !op.result(0).ty().is_tensor();
+        let (table, layout) = self.reduce_registers(op, &self.operand_table(op), &source, axis)?;
+        let table = self.reduce_lanes(op, table, &layout, axis)?;
+        // Of several operands, only the first lane's go to the other warps.
+        let is_first_taken = op.operand_count() > 1 && union(&source.warp) & axis != 0;
+        let table = if is_first_taken { table } else { self.agreed(op, table, &layout, axis) };
 
-        let (copies, along) = (self.lanes_with_copies(&source), position(&source.lane, axis));
-        for bit in (0..source.lane.len()).map(|bit| 1 << bit).filter(|bit| along & bit != 0) {
+        let gathered = gathered_from_warps(op, &combined(&layout, union(&layout.lane) & axis), axis);
+        let table = self.share_between_warps(op, &table)?;
+        let (mut table, mut layout) = self.reduce_registers(op, &table, &gathered, axis)?;
+        if union(&layout.lane) & axis != 0 {
+            table = self.reduce_lanes(op, table, &layout, axis)?;
+            table = self.agreed(op, table, &layout, axis);
+            layout = combined(&layout, axis);
+        }
+        let table = if is_scalar { table } else { table.rearranged(&layout, &with_axis(op, &source.shape, axis)?) };
+        self.define_results(op, table);
+        Ok(())
+    }
+
+    /// Combines the lanes that differ along `axis`, each in an order of its own.
+    fn reduce_lanes(&mut self, op: Op, mut table: Table, layout: &Distributed, axis: Element) -> Result<Table> {
+        let (copies, along) = (self.lanes_with_copies(layout), position(&layout.lane, axis));
+        for bit in (0..layout.lane.len()).map(|bit| 1 << bit).filter(|bit| along & bit != 0) {
             let [own, other] = self.pair_up(&table, bit, copies | along & (bit - 1), false);
             // An AMD instruction can read another lane's register in passing, but not a packed one.
             let in_passing = self.emit.info.target.is_amd() && bit < 16 && table.0[0].1.element_bytes() == 4;
             table = if in_passing { self.combine_singly(op, &own, &other)? } else { self.combine(op, &own, &other)? };
         }
-        let is_scalar = !op.result(0).ty().is_tensor();
-        // Each lane has combined in an order of its own. A scalar is also best in a scalar register.
-        if !is_symmetric && along != 0 || is_scalar && self.emit.info.target.is_amd() {
-            table = self.of_first_lane(&table, along | copies);
-        }
+        Ok(table)
+    }
 
-        let gathered = gathered_from_warps(&combined(&layout, union(&layout.lane) & axis), axis);
-        let table = self.share_between_warps(op, &table)?;
-        let (table, layout) = self.reduce_registers(op, &table, &gathered, axis)?;
-        let table = if is_scalar { table } else { table.rearranged(&layout, &with_axis(op, &source.shape, axis)?) };
-        self.define_results(op, table);
-        Ok(())
+    /// The same bits in all the lanes that `reduce_lanes` has combined. A scalar is also best in a scalar register.
+    fn agreed(&mut self, op: Op, table: Table, layout: &Distributed, axis: Element) -> Table {
+        let (along, is_scalar) = (position(&layout.lane, axis), !op.result(0).ty().is_tensor());
+        if symmetric_op(op).is_none() && along != 0 || is_scalar && self.emit.info.target.is_amd() {
+            return self.of_first_lane(&table, along | self.lanes_with_copies(layout));
+        }
+        table
     }
 
     /// Combines the registers that differ along `axis`, and tells the layout of what is left.

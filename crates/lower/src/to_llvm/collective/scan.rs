@@ -63,15 +63,22 @@ impl Lowering<'_> {
 
     /// Every warp works out what precedes all warps' blocks, and keeps its own.
     fn preceding_across_warps(&mut self, level: &Level, totals: &Table) -> Result<Table> {
-        let all = Level { layout: gathered_from_warps(&level.layout, level.axis), ..*level };
+        let all = Level { layout: gathered_from_warps(level.op, &level.layout, level.axis), ..*level };
         let totals = self.share_between_warps(level.op, totals)?;
         let (mut table, mut layout) = (self.preceding(&all, &totals)?, all.layout);
-        for &bit in level.layout.warp.iter().filter(|&basis| basis & level.axis != 0) {
+        let (in_registers, in_lanes) = (union(&layout.register), union(&layout.lane) & union(&level.layout.warp));
+        for &bit in level.layout.warp.iter().filter(|&basis| basis & level.axis & in_registers != 0) {
             let (half, is_lower) = (combined(&layout, bit), self.rows_with(&level.layout, bit, 0)[0]);
             let [lower, upper] = [0, bit].map(|origin| table.rows_at(&layout, &half, origin));
             (table, layout) = (self.select_rows(|_| is_lower, &lower, &upper), half);
         }
-        Ok(table)
+        if in_lanes == 0 {
+            return Ok(table);
+        }
+        // The lane that has this warp's block, and the same elements otherwise.
+        let own = level.layout.thread().into_iter().map(|basis| position(&layout.lane, basis));
+        let lane = self.emit.thread_term(&own.collect::<Vec<_>>());
+        Ok(Table(table.0.iter().map(|(column, ty)| (self.emit.shuffle(column, *ty, lane), *ty)).collect()))
     }
 
     /// `before` combined with `own`, except in the first block.

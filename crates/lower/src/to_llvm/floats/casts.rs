@@ -39,6 +39,8 @@ impl Numbers {
             _ if from == to => return self.clone(),
             (_, F16 | BF16 | F32) if from.is_fp8() => return self.map(emit, to, 4, |x| fp8::widen(x, from, to)),
             (F32, _) if to.is_fp8() => return self.map(emit, to, 4, |x| fp8::narrow(x, to, rounding, overflow)),
+            // LLVM would move the upper of a pair down for NVIDIA, and then up again.
+            (BF16, F32) if !target.is_amd() && self.are_pairs() => return self.map(emit, to, 2, widened_pair),
             (F16 | BF16, F32) | (F32, F64) => return self.map(emit, to, 1, |x| x.cast("llvm.fpext", to)),
             (F32, BF16) if is_nearest && lacks_bf16(target) => return self.map(emit, to, 2, nearest_bf16),
             (F32, _) if is_nearest => return self.map(emit, to, 2, |x| x.cast("llvm.fptrunc", to)),
@@ -47,6 +49,12 @@ impl Numbers {
             _ => self.to(emit, F32),
         };
         on_the_way.rounded(emit, to, rounding, overflow)
+    }
+
+    /// Whether each two registers are the halves of one word.
+    fn are_pairs(&self) -> bool {
+        let is_pair = |pair: &[Register]| matches!(*pair, [Register::Lane(a, low), Register::Lane(b, high)] if a == b && low % 2 == 0 && high == low + 1);
+        self.registers.chunks(2).all(is_pair)
     }
 
     /// Integers as floats.
@@ -82,6 +90,11 @@ pub(super) fn lacks_bf16(target: Target) -> bool {
 /// The bf16 in the upper half of each 32 bits.
 pub(super) fn upper_halves(x: Num) -> Num {
     x.reread(I16).pick((0..x.length()).map(|lane| 2 * lane + 1)).reread(BF16)
+}
+
+fn widened_pair(pair: Num) -> Num {
+    let word = pair.reread(I32);
+    Num::join(&[word << 16, word & 0xFFFF_0000].map(|bits| bits.reread(F32)))
 }
 
 fn nearest_bf16(x: Num) -> Num {

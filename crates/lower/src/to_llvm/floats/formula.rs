@@ -95,6 +95,11 @@ impl<'a> Num<'a> {
         self.emit.borrow().info.target
     }
 
+    /// Whether the kernel lets subnormal f32 numbers count as zero.
+    pub fn flushes(self) -> bool {
+        self.emit.borrow().info.options.flush_denormals
+    }
+
     pub fn is(self, scalar: Scalar) -> bool {
         self.value.ty().scalar() == Some(scalar)
     }
@@ -197,6 +202,11 @@ impl<'a> Num<'a> {
         self.binary(if self.is_float() { "llvm.intr.maxnum" } else { "llvm.intr.smax" }, other)
     }
 
+    /// An f32 limited to the range from 0 to 1, which both vendors' instructions do in passing. A NaN becomes 0.
+    pub fn saturated(self) -> Self {
+        if self.target().is_amd() { self.max(0.0).min(1.0) } else { self.hardware("", "llvm.nvvm.saturate.f") }
+    }
+
     pub fn ldexp(self, exponent: Self) -> Self {
         self.call("llvm.ldexp", &[self, exponent], self.value.ty())
     }
@@ -230,10 +240,6 @@ impl<'a> Num<'a> {
         self.emitted(|emit| emit.op("llvm.sitofp", &[self.value], model.value.ty()))
     }
 
-    pub fn to_i32(self) -> Self {
-        self.cast("llvm.fptosi", Scalar::I32)
-    }
-
     /// The same bits as one or more of `scalar`.
     pub fn reread(self, scalar: Scalar) -> Self {
         let ty = self.type_of(scalar, (Emitter::bytes_of(self.value.ty()) / scalar.bytes()) as usize);
@@ -255,6 +261,19 @@ impl<'a> Num<'a> {
         registers.into_iter().map(|register| self.emitted(|emit| emit.scalar(register, ty))).collect()
     }
 
+    /// Whether any of these truth values holds.
+    pub fn any(self) -> Self {
+        if self.length() == 1 {
+            return self;
+        }
+        let ty = self.value.ty().element();
+        let lane = |index: usize| {
+            let index = self.literal(Scalar::I32, index as i64).value;
+            self.emitted(|emit| emit.op("llvm.extractelement", &[self.value, index], ty))
+        };
+        (1..self.length()).fold(lane(0), |any, index| any | lane(index))
+    }
+
     /// A vector of the chosen lanes.
     pub fn pick(self, lanes: impl Iterator<Item = usize>) -> Self {
         let registers: Vec<Register> = lanes.map(|lane| Register::Lane(self.value, lane as u32)).collect();
@@ -273,7 +292,24 @@ impl<'a> Num<'a> {
 
     /// This value, or what `rare` computes, behind a branch, where `condition` holds.
     pub fn unless_rarely(self, condition: Self, rare: impl FnOnce() -> Self) -> Self {
-        self.repeat_while(condition, |_| (rare(), condition.like(0)))
+        Self::all_unless_rarely([self], condition, || [rare()])[0]
+    }
+
+    pub fn all_unless_rarely<const N: usize>(
+        usual: [Self; N],
+        condition: Self,
+        rare: impl FnOnce() -> [Self; N],
+    ) -> [Self; N] {
+        let (emit, usual) = (condition.emit, usual.map(|one| one.value));
+        let [body, exit] = [&[][..], &usual.map(Value::ty)].map(|types| emit.borrow_mut().new_block(types));
+        let taken = emit.borrow_mut().expr(Register::Value(condition.value), condition.value.ty());
+        emit.borrow_mut().branch_if(taken, (body, &[]), (exit, &usual));
+        emit.borrow_mut().enter(body, false);
+        let results = rare().map(|one| one.value);
+        emit.borrow_mut().branch(exit, &results);
+        emit.borrow_mut().leave();
+        emit.borrow_mut().continue_in(exit);
+        std::array::from_fn(|index| Self { emit, value: exit.argument(index) })
     }
 
     /// Where `condition` holds, applies `step` until the condition that it also returns fails.

@@ -117,7 +117,7 @@ fn encoded(x: Num, format: Scalar, rounding: Rounding, overflow: Overflow) -> Nu
     let size = if saturates { x.abs().min(largest) } else { x.abs() };
     let rebiased = size.bits() - ((127 - bias) << 23);
     let (normal, subnormal) = if rounding == Rounding::TowardZero {
-        (rebiased, (size * least_step.recip()).to_i32())
+        (rebiased, (size * least_step.recip()).cast("llvm.fptosi", I32))
     } else {
         // The last bit of a sum with this number is worth the least step.
         let anchor = least_step * 2f64.powi(23);

@@ -1,11 +1,13 @@
 //! Float arithmetic, casts and mathematical functions.
 
 mod casts;
+mod extremes;
 mod formula;
 mod fp8;
 mod math;
 mod numbers;
 
+pub(super) use extremes::BeyondOrNan;
 pub(super) use formula::evaluate;
 pub(super) use fp8::fp8_bits;
 

@@ -1,27 +1,48 @@
-//! The error function and its complement.
+//! The error function, its complement and its inverse.
 
-use super::Num;
-use super::coefficients::{ERF_F32, ERF_F64, LOG2_ERFC_F32, SCALED_ERFC_F64};
-use super::exponential::{exp2, scaled_exp};
+use super::coefficients::{
+    ERF_F32, ERF_F64, ERFINV_F32, ERFINV_TAIL_F32, LOG2_ERFC_F32, SCALED_ERFC_F32, SCALED_ERFC_F64,
+};
+use super::exponential::{exp, exp2, scaled_exp};
+use super::logarithm::log;
+use super::precision::{ratio, reciprocal};
+use super::{Num, polynomial, sqrt};
 use dotile_target::Scalar::F32;
+use std::f64::consts::FRAC_2_SQRT_PI;
+
+fn near_zero(x: Num) -> Num {
+    x.fma(polynomial(x * x, x.by_precision(ERF_F32, ERF_F64)), x)
+}
 
 pub(super) fn erf(x: Num) -> Num {
     let size = x.abs();
-    let near_zero = x.fma((x * x).polynomial(x.by_precision(ERF_F32, ERF_F64).iter().copied()), x);
-    let complement =
-        if x.is(F32) { exp2((size.min(4.0) - 1.0).polynomial(LOG2_ERFC_F32.iter().copied())) } else { tail(size) };
-    near_zero.unless(size.ge(1.0), (x.like(1.0) - complement).copysign(x))
+    let complement = if x.is(F32) { exp2(polynomial(size.min(4.0) - 1.0, LOG2_ERFC_F32)) } else { tail(size) };
+    near_zero(x).unless(size.ge(1.0), (x.like(1.0) - complement).copysign(x))
 }
 
-/// For an f64.
 pub(super) fn erfc(x: Num) -> Num {
     let tail = tail(x.abs());
     tail.unless(x.lt(0.0), x.like(2.0) - tail).or_nan_of(x)
 }
 
-/// `erfc` of an f64 that is not negative.
+/// `erfc` of a number that is not negative.
 fn tail(x: Num) -> Num {
-    let x = x.min(28.0);
-    let (square, scaled) = (x * x, ((x - 4.0) / (x + 4.0)).polynomial(SCALED_ERFC_F64.iter().copied()));
-    scaled / x.fma(2.0, 1.0) * scaled_exp(-square, Some((-x).fma(x, square)), 0)
+    let x = x.min(x.by_precision(10.2, 28.0));
+    let (square, scaled) =
+        (x * x, polynomial(ratio(x - 4.0, x + 4.0), x.by_precision(SCALED_ERFC_F32, SCALED_ERFC_F64)));
+    ratio(scaled, x.fma(2.0, 1.0)) * scaled_exp(-square, Some((-x).fma(x, square)), 0)
+}
+
+pub(super) fn erfinv(x: Num) -> Num {
+    let size = x.abs();
+    let w = -log((-x).fma(x, 1.0));
+    let in_tail = || polynomial(sqrt(w) - 4.0, ERFINV_TAIL_F32);
+    let mut y = polynomial(w - 2.5, ERFINV_F32).unless_rarely(w.gt(5.0), in_tail) * size;
+    if !x.is(F32) {
+        // One step of Halley's method triples the digits.
+        let error = (near_zero(y) - size).unless(y.ge(0.75), (x.like(1.0) - size) - tail(y));
+        let step = error * exp(y * y) * FRAC_2_SQRT_PI.recip();
+        y = (-step).fma(reciprocal(y.fma(step, 1.0)), y);
+    }
+    y.unless(size.eq(1.0), f64::INFINITY).copysign(x)
 }

@@ -1,0 +1,19 @@
+"""Triton's options for a kernel's code, which its TTGIR does not hold, as the attributes that Dotile reads."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+
+def with_options(ttgir: str, options: Mapping[str, Any]) -> str:
+    """The module with an attribute for each option that is not at Dotile's default. Triton writes `maxnreg` itself."""
+    switches = {
+        "fp_fusion": (bool(options.get("enable_fp_fusion", True)), True),
+        "flush_denormals": (bool(options.get("allow_flush_denorm")), False),
+        "launch_pdl": (bool(options.get("launch_pdl")), False),
+    }
+    added = [f"dotile.{name} = {json.dumps(value)}" for name, (value, usual) in switches.items() if value != usual]
+    if options.get("waves_per_eu"):
+        added.append(f"dotile.waves_per_eu = {int(options['waves_per_eu'])} : i32")
+    return re.sub(r"^module attributes \{", lambda start: start[0] + "".join(f"{a}, " for a in added), ttgir, count=1, flags=re.M)
