@@ -28,6 +28,9 @@ impl Target {
     pub const ALL: [Self; 4] = [Self::Gfx90a, Self::Gfx942, Self::Gfx950, Self::Sm90];
     /// The most threads in a workgroup.
     pub const MAX_THREADS: u32 = 1024;
+    /// The vector registers of an AMD SIMD, for each lane, and the unit in which a wave gets them.
+    const SIMD_REGISTERS: u32 = 512;
+    const REGISTER_GRANULE: u32 = 8;
 
     /// LLVM's name for the processor.
     pub fn name(self) -> &'static str {
@@ -78,6 +81,16 @@ impl Target {
     /// The 32-bit registers that each of `threads` threads of one workgroup can have, accumulators included.
     pub fn registers_per_thread(self, threads: u32) -> u32 {
         if self.is_amd() { 512 / threads.div_ceil(256).max(1) } else { (65536 / threads.max(1)).min(255) }
+    }
+
+    /// The waves that fit on one SIMD of an AMD GPU if each lane takes this many registers, accumulators included.
+    pub fn waves_per_simd(self, registers: u32) -> u32 {
+        Self::SIMD_REGISTERS / registers.max(1).next_multiple_of(Self::REGISTER_GRANULE)
+    }
+
+    /// The most registers with which this many waves fit on one SIMD of an AMD GPU.
+    pub fn registers_for_waves(self, waves: u32) -> u32 {
+        Self::SIMD_REGISTERS / waves.max(1) / Self::REGISTER_GRANULE * Self::REGISTER_GRANULE
     }
 
     /// The `version` of this target's `#ttg.amd_mfma` layouts.

@@ -1,5 +1,6 @@
 //! `--refine-hot-blocks`: refines and orders only where that pays for the time it takes to compile.
 
+use crate::occupancy::Budgets;
 use crate::order::{self, Orderer};
 use crate::refine::{self, Choices, Glue};
 use crate::timing::{HIT_LATENCY, LDS_LATENCY, MISS_LATENCY};
@@ -50,7 +51,8 @@ fn trips_through_lds(block: Block) -> usize {
 }
 
 fn refine_function(function: Op, module: ModuleInfo) {
-    let mut chosen = FxHashSet::default();
+    let loops: Vec<Block> = blocks(function).filter(|&block| is_hot(block) && !order::is_scheduled(block)).collect();
+    let (budgets, mut chosen) = (Budgets::new(function, module, &loops), FxHashSet::default());
     for block in blocks(function).filter(|&block| !order::is_scheduled(block) && !only_streams(block)) {
         let dots: Vec<Op> = block.ops().filter(|&op| CheckedDot::is_dot(op)).collect();
         let busy: i64 = dots.iter().map(|&dot| order::dot_cycles(dot, module.target)).sum();
@@ -68,10 +70,10 @@ fn refine_function(function: Op, module: ModuleInfo) {
     }
     let is_worth_ordering =
         |block: Block| block.ops().any(Label::is_on) || block.ops().any(CheckedDot::is_dot) && is_hot(block);
-    let mut orderer = Orderer::new(function, module);
+    let (mut orderer, headrooms) = (Orderer::new(function, module), budgets.headrooms(function));
     blocks(function)
         .filter(|&block| is_worth_ordering(block) && !only_streams(block))
-        .for_each(|block| orderer.order(block));
+        .for_each(|block| orderer.order(block, headrooms.get(&block)));
 }
 
 /// Whether the block only has FMA dots fed from global memory. It has no LDS reads to spread out, and a load moved

@@ -5,6 +5,7 @@ mod epilogue;
 mod hot_blocks;
 mod inline;
 mod low_programs;
+mod occupancy;
 mod order;
 mod refine;
 mod small_dots;

@@ -3,6 +3,7 @@
 //! A loop whose dots take less time than a global read spends most of each iteration waiting. With two iterations in one
 //! body, ordering issues the reads of both first, and that wait is paid half as often.
 
+use crate::occupancy::Budgets;
 use crate::order::{self, dot_cycles};
 use crate::timing::MISS_LATENCY;
 use dotile_ir::{
@@ -26,15 +27,22 @@ const MOST_REGISTERS: i64 = 16;
 const LESS: i64 = 2;
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
-    for repeat in root.all(Kind::For).into_iter().map(ops::For) {
-        if is_short(repeat, ModuleInfo::of(repeat.0, options)?.target) {
-            unroll(repeat);
-        }
+    for function in root.all(Kind::Func) {
+        let (module, loops) = (ModuleInfo::of(function, options)?, function.all(Kind::For).into_iter().map(ops::For));
+        let short: Vec<_> =
+            loops.filter_map(|repeat| Some((repeat, registers_if_short(repeat, module.target)?))).collect();
+        let bodies: Vec<Block> = short.iter().map(|(repeat, _)| repeat.body()).collect();
+        let headrooms = Budgets::new(function, module, &bodies).headrooms(function);
+        let fits = |&(repeat, reads): &(ops::For, u32)| {
+            headrooms.get(&repeat.body()).is_some_and(|room| room.pressure.in_program_order() + reads <= room.registers)
+        };
+        short.into_iter().filter(fits).for_each(|(repeat, _)| unroll(repeat));
     }
     Ok(())
 }
 
-fn is_short(repeat: ops::For, target: Target) -> bool {
+/// The registers that a short loop's reads take.
+fn registers_if_short(repeat: ops::For, target: Target) -> Option<u32> {
     let body: Vec<Op> = repeat.body().ops().collect();
     let is_read = |op: &Op| {
         matches!(op.kind(), Kind::Load | Kind::BufferLoad)
@@ -52,7 +60,7 @@ fn is_short(repeat: ops::For, target: Target) -> bool {
         |op: &Op| ops::MemDescIndex::of(*op).is_some_and(|stage| stage.src().ty().shape()[0] > 1);
     let busy: i64 = body.iter().filter(is_mfma).map(|&dot| dot_cycles(dot, target)).sum();
     let registers: i64 = body.iter().filter(|op| is_read(op)).map(|read| order::registers(read.result(0).ty())).sum();
-    (1..=MISS_LATENCY / 2).contains(&busy)
+    let is_short = (1..=MISS_LATENCY / 2).contains(&busy)
         && !body.iter().any(fetches_further_ahead)
         && (1..=MOST_REGISTERS).contains(&registers)
         && body.iter().all(lets_reads_pass)
@@ -60,7 +68,8 @@ fn is_short(repeat: ops::For, target: Target) -> bool {
         && repeat.counter().ty().int_bits().is_some_and(|bits| bits >= 32)
         && !repeat.is_unsigned()
         && repeat.0.attr(UNROLLED).is_none()
-        && !order::is_scheduled(repeat.body())
+        && !order::is_scheduled(repeat.body());
+    is_short.then_some(registers as u32)
 }
 
 /// ```text

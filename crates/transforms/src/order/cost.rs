@@ -73,7 +73,7 @@ fn bytes(ty: Type) -> i64 {
 
 /// The 32-bit registers that a tensor takes in each thread.
 pub(crate) fn registers(ty: Type) -> i64 {
-    (bytes(ty) + 3) / 4
+    dotile_analysis::tensor_registers(ty).into()
 }
 
 /// Whether it works on tensors of data, not of addresses or masks, as far as the types tell.

@@ -65,11 +65,15 @@ struct Scheduler<'a> {
     order: Vec<usize>,
 }
 
-/// The nodes in their new order. Loads hold no more than `spare_registers` unless a dot cannot start otherwise, nor
-/// more than they did before, so that ordering does not cost occupancy.
-pub(super) fn schedule(nodes: &[Node], spare_registers: i64) -> Vec<usize> {
+/// The registers that loads may hold: no more than `spare_registers`, nor than they did before.
+pub(super) fn load_budget(nodes: &[Node], spare_registers: i64) -> i64 {
     let mut before = Pressure::new(nodes);
     let peak_before = (0..nodes.len()).map(|number| before.run(number)).max().unwrap_or(0);
+    peak_before.max(LEAST_BUDGET).min(spare_registers)
+}
+
+/// The nodes in their new order. Loads hold no more registers than `budget`, unless a dot cannot start otherwise.
+pub(super) fn schedule(nodes: &[Node], budget: i64) -> Vec<usize> {
     let mut successors = vec![vec![]; nodes.len()];
     for (number, node) in nodes.iter().enumerate() {
         node.predecessors().for_each(|earlier| successors[earlier].push(number));
@@ -81,7 +85,7 @@ pub(super) fn schedule(nodes: &[Node], spare_registers: i64) -> Vec<usize> {
         waiting_for: nodes.iter().map(|node| node.predecessors().count()).collect(),
         ready: Default::default(),
         pressure: Pressure::new(nodes),
-        budget: peak_before.max(LEAST_BUDGET).min(spare_registers),
+        budget,
         is_placed: vec![false; nodes.len()],
         order: vec![],
     };

@@ -9,6 +9,7 @@ mod plan;
 
 pub(crate) use cost::{dot_cycles, registers, uses_scratch};
 
+use crate::occupancy::Headroom;
 use buffers::Buffers;
 use dotile_ir::{
     Block, Builder, CheckedDot, Kind, Label, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Region, Result,
@@ -34,6 +35,9 @@ pub(crate) const ORDERED: &str = "dotile.ordered";
 /// Left for addresses, masks and temporaries.
 const RESERVED_REGISTERS: i64 = 32;
 
+/// How often a block is scheduled, each time with fewer registers for its loads, until it fits its budget.
+const ATTEMPTS: usize = 3;
+
 /// Orders blocks of one function.
 pub(crate) struct Orderer {
     module: ModuleInfo,
@@ -49,7 +53,7 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
         let blocks: Vec<Block> = blocks.filter(|block| block.ops().any(is_dot_or_piece)).collect();
         if !blocks.is_empty() {
             let mut orderer = Orderer { registers, pin, ..Orderer::new(function, ModuleInfo::of(function, options)?) };
-            blocks.into_iter().for_each(|block| orderer.order(block));
+            blocks.into_iter().for_each(|block| orderer.order(block, None));
         }
     }
     Ok(())
@@ -84,11 +88,15 @@ impl Orderer {
         Self { module, buffers: Buffers::new(&function.walk()), registers: None, pin: true }
     }
 
-    pub(crate) fn order(&mut self, block: Block) {
+    /// If no order fits the `headroom`, the block is left to LLVM, whose scheduler puts occupancy first.
+    pub(crate) fn order(&mut self, block: Block, headroom: Option<&Headroom>) {
         let Some(terminator) = block.terminator().filter(|_| !is_scheduled(block)) else { return };
         let spare = self.registers.map_or_else(|| spare_registers(block, self.module), i64::from);
         let nodes = graph::build(block, self.module.target, &mut self.buffers);
-        let order: Vec<&Node> = list::schedule(&nodes, spare).into_iter().map(|number| &nodes[number]).collect();
+        let fits = |order: &Vec<usize>| headroom.is_none_or(|room| room.pressure.peak(order) <= room.registers);
+        let limits = std::iter::successors(Some(list::load_budget(&nodes, spare)), |limit| Some(limit * 2 / 3));
+        let Some(order) = limits.take(ATTEMPTS).map(|limit| list::schedule(&nodes, limit)).find(fits) else { return };
+        let order: Vec<&Node> = order.into_iter().map(|number| &nodes[number]).collect();
         let mut builder = Builder::before(terminator);
         for node in order.iter().filter(|node| node.op != terminator && node.op.kind() != Kind::Constant) {
             builder.move_before(node.op, terminator);

@@ -58,7 +58,7 @@ impl Occupancy {
         let lds_granule = if module.target == Target::Gfx950 { 1280 } else { 512 };
         let limits = [
             (workgroups(WAVE_SLOTS), "wave slots"),
-            (workgroups(512 / registers.vgprs.max(1).next_multiple_of(8)), "VGPRs"),
+            (workgroups(module.target.waves_per_simd(registers.vgprs)), "VGPRs"),
             (workgroups(800 / registers.sgprs.max(1)), "SGPRs"),
             (module.target.lds_bytes() / lds_bytes.max(1).next_multiple_of(lds_granule), "LDS"),
         ];

@@ -4,11 +4,10 @@ use super::coefficients::{
     ERF_F32, ERF_F64, ERFINV_F32, ERFINV_TAIL_F32, LOG2_ERFC_F32, SCALED_ERFC_F32, SCALED_ERFC_F64,
 };
 use super::exponential::{exp, exp2, scaled_exp};
-use super::logarithm::log;
 use super::precision::{ratio, reciprocal};
 use super::{Num, polynomial, sqrt};
-use dotile_target::Scalar::F32;
-use std::f64::consts::FRAC_2_SQRT_PI;
+use dotile_target::Scalar::{F32, F64};
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2};
 
 fn near_zero(x: Num) -> Num {
     x.fma(polynomial(x * x, x.by_precision(ERF_F32, ERF_F64)), x)
@@ -35,7 +34,9 @@ fn tail(x: Num) -> Num {
 
 pub(super) fn erfinv(x: Num) -> Num {
     let size = x.abs();
-    let w = -log((-x).fma(x, 1.0));
+    // Only the logarithm's absolute error counts, so the instruction is good enough.
+    let w = (-x).fma(x, 1.0).cast("llvm.fptrunc", F32).hardware("llvm.amdgcn.log", "llvm.nvvm.lg2.approx.ftz.f");
+    let w = w.cast("llvm.fpext", x.by_precision(F32, F64)) * -LN_2;
     let in_tail = || polynomial(sqrt(w) - 4.0, ERFINV_TAIL_F32);
     let mut y = polynomial(w - 2.5, ERFINV_F32).unless_rarely(w.gt(5.0), in_tail) * size;
     if !x.is(F32) {
