@@ -10,6 +10,8 @@ use dotile_ir::{Block, Op, Value};
 
 /// An offset that does not simply advance takes a register of its own, so a loop carries few of them.
 const MAX_EXTRA_REGISTERS: usize = 4;
+/// A loop with more loads than this is not short, and all their offsets would not fit in registers.
+const MAX_CARRIED: usize = 32;
 
 pub(super) struct Ahead {
     header: Block,
@@ -48,7 +50,8 @@ impl Emitter {
             _ => true,
         };
         let is_extra = parts.iter().any(|&part| matches!(self.exprs.node(part), Node::Select(..)));
-        if !parts.iter().all(is_known) || is_extra && ahead.extra_registers == MAX_EXTRA_REGISTERS {
+        let is_full = ahead.carried.len() == MAX_CARRIED || is_extra && ahead.extra_registers == MAX_EXTRA_REGISTERS;
+        if is_full || !parts.iter().all(is_known) {
             return expr;
         }
         let ty = self.context.int_type(facts.bits);
@@ -83,7 +86,11 @@ impl Emitter {
             let step = self.exprs.sub(following, expr);
             let is_steady = self.exprs.facts(step).variance.scope < self.variance(true).scope;
             let following = if is_steady { self.exprs.add(symbol, step) } else { following };
-            (self.integer(initial), self.integer(following))
+            let inside = self.placing;
+            self.place_in(inside - 1);
+            let initial = self.integer(initial);
+            self.place_in(inside);
+            (initial, self.integer(following))
         };
         let (initial, following): (Vec<Value>, Vec<Value>) = ahead.carried.iter().map(operands).unzip();
         ahead.last_load.into_iter().for_each(|load| self.move_up(&following, load));

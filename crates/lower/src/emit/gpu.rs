@@ -41,6 +41,17 @@ impl Emitter {
         self.special_register(name, facts.varying(Variance { scope: 0, per_thread: true }))
     }
 
+    /// The thread's number again, as a value that LLVM cannot tell to be the same.
+    pub fn hidden_thread_id(&mut self) -> Expr {
+        let thread = self.thread_id();
+        let (value, facts) = (self.integer(thread), self.exprs.facts(thread).varying(self.variance(true)));
+        let hidden = self.opaque(value);
+        // The mask gives LLVM the range back.
+        let all = self.i32(facts.ones as i64);
+        let bounded = self.arithmetic("llvm.and", &[hidden, all]);
+        self.symbol(Register::Value(bounded), value.ty(), facts)
+    }
+
     pub fn program_id(&mut self, axis: usize) -> Expr {
         self.needs.insert(Need::ProgramId(axis));
         let amd = ["llvm.amdgcn.workgroup.id.x", "llvm.amdgcn.workgroup.id.y", "llvm.amdgcn.workgroup.id.z"];
@@ -91,8 +102,35 @@ impl Emitter {
         if !self.info.target.is_amd() {
             return value;
         }
+        self.through_assembly(value, "=v,0")
+    }
+
+    fn through_assembly(&mut self, value: Value, constraints: &str) -> Value {
         let spec = OpSpec::named("llvm.inline_asm").attr("asm_string", self.context.string(""));
-        self.builder.value(spec.attr("constraints", self.context.string("=v,0")).operands(&[value]).result(value.ty()))
+        self.builder
+            .value(spec.attr("constraints", self.context.string(constraints)).operands(&[value]).result(value.ty()))
+    }
+
+    /// Counts the work on `elements` of an op that is spread over blocks. A block ends with a branch that is never
+    /// taken, and that AMD's code generator cannot see through.
+    pub fn step(&mut self, elements: usize) {
+        const ELEMENTS_IN_BLOCK: usize = 64;
+        let Some(steps) = self.steps_in_block.map(|steps| steps + elements) else { return };
+        self.steps_in_block = Some(steps % ELEMENTS_IN_BLOCK);
+        if steps < ELEMENTS_IN_BLOCK {
+            return;
+        }
+        let zero = self.i32(0);
+        let hidden = self.through_assembly(zero, "=s,0");
+        let (hidden, zero) = (
+            self.symbol(Register::Value(hidden), hidden.ty(), self.unknown(hidden.ty(), false)),
+            self.exprs.constant(32, 0),
+        );
+        let never = self.exprs.compare(dotile_expr::Predicate::NotEqual, hidden, zero);
+        self.only_if(never, |emit| {
+            let idle = emit.number(emit.context.int_type(16), 0);
+            emit.call_void("llvm.amdgcn.s.nop", &[idle]);
+        });
     }
 
     /// The word at a 64-bit `index` of a constant table.

@@ -75,6 +75,9 @@ impl Emitter {
         match (self.exprs.as_constant(expr), self.behind(expr)) {
             (Some(value), _) => self.number(ty, value),
             (_, Some((Register::Value(value), own))) if own == ty => value,
+            _ if self.is_short_of_registers() && self.exprs.as_sum(expr).constant != 0 => {
+                self.once(Key::Integer(expr), |emit| emit.compute(expr, ty))
+            }
             _ => self.hoisted(facts.variance.scope, Key::Integer(expr), |emit| emit.compute(expr, ty)),
         }
     }
@@ -217,7 +220,7 @@ impl Emitter {
 
     fn is_hoisted_apart(&self, steady: Expr, changing: Expr) -> bool {
         let [steady, changing] = [steady, changing].map(|expr| usize::from(self.exprs.facts(expr).variance.scope));
-        (steady + 1..=changing).any(|scope| self.scopes[scope].is_loop)
+        !self.is_short_of_registers() && (steady + 1..=changing).any(|scope| self.scopes[scope].is_loop)
     }
 
     fn compute_binary(&mut self, op: BinaryOp, x: Expr, y: Expr) -> Value {

@@ -32,6 +32,8 @@ pub(crate) struct Emitter {
     /// What ops that make no promise have computed. That an op with `nsw` computes the same says nothing about these:
     /// its result may be poison, and unused.
     pub may_wrap: FxHashSet<Expr>,
+    /// While an op is to be spread over several basic blocks, the elements that the current one has.
+    pub steps_in_block: Option<usize>,
     entry: Block,
     scopes: Vec<Scope>,
     /// The scope at whose end ops go: the innermost, unless something is being hoisted.
@@ -49,6 +51,8 @@ struct Scope {
     is_loop: bool,
     keys: Vec<Key>,
     ahead: Option<ahead::Ahead>,
+    /// How many integers have been computed before this loop for use in it.
+    hoisted: usize,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -75,8 +79,9 @@ impl Emitter {
             exprs: Exprs::default(),
             needs: BTreeSet::new(),
             may_wrap: FxHashSet::default(),
+            steps_in_block: None,
             entry,
-            scopes: vec![Scope { block: entry, is_loop: false, keys: vec![], ahead: None }],
+            scopes: vec![Scope { block: entry, is_loop: false, keys: vec![], ahead: None, hoisted: 0 }],
             placing: 0,
             known: FxHashMap::default(),
             constants: FxHashMap::default(),
@@ -91,7 +96,7 @@ impl Emitter {
 
     /// Starts a scope at `block`, which the current block dominates.
     pub fn enter(&mut self, block: Block, is_loop: bool) {
-        self.scopes.push(Scope { block, is_loop, keys: vec![], ahead: None });
+        self.scopes.push(Scope { block, is_loop, keys: vec![], ahead: None, hoisted: 0 });
         self.continue_in(block);
     }
 
@@ -161,6 +166,12 @@ impl Emitter {
         self.scopes.iter().skip(usize::from(self.exprs.facts(expr).variance.scope) + 1).any(|scope| scope.is_loop)
     }
 
+    /// Whether the current loop has had so much hoisted out of it that a sum is cheaper to redo than to keep.
+    fn is_short_of_registers(&self) -> bool {
+        const MOST_HOISTED: usize = 64;
+        self.scopes[..=self.placing].iter().any(|scope| scope.hoisted >= MOST_HOISTED)
+    }
+
     fn place_in(&mut self, scope: usize) {
         self.placing = scope;
         let block = self.scopes[scope].block;
@@ -178,6 +189,7 @@ impl Emitter {
             return value;
         }
         let Some(first_loop) = first_loop else { return self.once(key, make) };
+        self.scopes[first_loop].hoisted += 1;
         self.place_in(first_loop - 1);
         let value = self.once(key, make);
         self.place_in(resume);

@@ -8,6 +8,10 @@ use dotile_expr::{BinaryOp, Expr};
 use dotile_ir::{Error, Op, Result, Type, Value};
 use rustc_hash::FxHashMap;
 
+/// An access with this many elements in a thread computes its own offsets and masks. Shared with another access, they
+/// would stay in registers until then.
+const MOST_SHARED_PLACES: usize = 256;
+
 impl Lowering<'_> {
     /// Where each register of an access goes.
     pub(super) fn places(&mut self, access: &GlobalOp) -> Result<Vec<Place>> {
@@ -19,7 +23,14 @@ impl Lowering<'_> {
         let (buffer, addresses) = (access.base.map(|base| self.expr(base)), self.exprs(access.addresses));
         let masks = access.mask.map_or(vec![self.emit.exprs.boolean(true); addresses.len()], |mask| self.exprs(mask));
         let place = |(address, mask)| Place { buffer, address: self.emit.exprs.scale(address, bytes.into()), mask };
-        Ok(addresses.into_iter().zip(masks).map(place).collect())
+        let mut places: Vec<Place> = addresses.into_iter().zip(masks).map(place).collect();
+        if target.is_amd() && places.len() >= MOST_SHARED_PLACES {
+            let (thread, hidden) = (self.emit.thread_id(), self.emit.hidden_thread_id());
+            for expr in places.iter_mut().flat_map(|place| [&mut place.address, &mut place.mask]) {
+                *expr = self.emit.exprs.substitute(*expr, |part| (part == thread).then_some(hidden));
+            }
+        }
+        Ok(places)
     }
 
     pub(super) fn load(&mut self, op: Op) -> Result<()> {
@@ -48,6 +59,7 @@ impl Lowering<'_> {
                 .or_insert_with(|| self.emit.read_global(*place, carrier, other, access.cache));
             let loaded = unpack(&mut self.emit, value, own, group.len());
             group.iter().zip(loaded).for_each(|(&register, loaded)| registers[register] = Some(loaded));
+            self.emit.step(group.len());
         }
         Ok((with_copies(ty, &registers)?, vectors))
     }

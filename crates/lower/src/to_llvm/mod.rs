@@ -23,8 +23,10 @@ pub use function::{Kernel, is_kernel};
 use crate::analysis::{Alignment, LdsPlan};
 use crate::emit::{Emitter, Register};
 use crate::global_plan::Atomic;
+use dotile_analysis::tensor_registers;
 use dotile_expr::Expr;
 use dotile_ir::{Block, Error, Kind, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, Type, Value};
+use dotile_layout::Encoding;
 use floats::BeyondOrNan;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -86,8 +88,10 @@ impl Lowering<'_> {
         for op in block.ops().take_while(|&op| Some(op) != terminator) {
             self.mend_before(op)?;
             self.emit.builder.loc = op.loc();
+            self.emit.steps_in_block = (self.emit.info.target.is_amd() && fills_the_registers(op)).then_some(0);
             self.op(op).map_err(|error| error.at(op))?;
         }
+        self.emit.steps_in_block = None;
         self.mend()?;
         self.emit.builder.loc = terminator.map_or(self.emit.builder.loc, Op::loc);
         Ok(())
@@ -205,6 +209,18 @@ impl Lowering<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether `op` computes more data than AMD's vector registers hold beside anything else. LLVM's time to allocate
+/// those is cubic in their number if they all lie in one basic block.
+fn fills_the_registers(op: Op) -> bool {
+    const NEARLY_ALL: u32 = 192;
+    let is_data = |ty: Type| {
+        ty.scalar().is_some_and(|scalar| scalar.is_float())
+            && matches!(ty.encoding().as_deref(), Some(Encoding::Blocked(_)))
+    };
+    (op.kind().is_elementwise() || matches!(op.kind(), Kind::Load | Kind::BufferLoad))
+        && op.results().map(Value::ty).any(|ty| tensor_registers(ty) >= NEARLY_ALL && is_data(ty))
 }
 
 /// How many registers a thread's share of this type has.

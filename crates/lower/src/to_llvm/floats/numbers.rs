@@ -58,6 +58,7 @@ impl Numbers {
             let values: Vec<Value> = operands.iter().zip(&types).map(gather).collect();
             let value = evaluate(emit, &values, &formula);
             computed.extend(emit.unpacked(value, result, chunk.len()));
+            emit.step(chunk.len());
         }
         Self { registers: places.into_iter().map(|place| computed[place]).collect(), scalar: to }
     }
