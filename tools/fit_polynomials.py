@@ -119,7 +119,7 @@ def main() -> None:
     show("LOG2_ERFC_F32", "`log2(erfc(x))` in `x - 1`, for `x` from 1 to 4.", tail, True)
     about = "`erfc(x) exp(x²) (1 + 2x)` in `(x - 4) / (x + 4)`, for `x` up to 28."
     show("SCALED_ERFC_F64", about, fit(scaled_erfc, -1, 0.75, 23), False)
-    show("SCALED_ERFC_F32", "The same in single precision, up to 10.1.", fit(scaled_erfc, -1, 0.44, 11), True)
+    show("SCALED_ERFC_F32", "The same in single precision, from 0.5 to 10.1.", fit(scaled_erfc, -0.78, 0.44, 11), True)
     show(
         "TANH_F32", "`(tanh(x) / x - 1) / x²` in `x²`, for `x` up to 0.625.", fit(tanh_near_zero, 0, 0.625**2, 5), True
     )
@@ -128,10 +128,10 @@ def main() -> None:
     quarter = (math.pi / 4 + 0.01) ** 2
     show("SIN_F32", "`(sin(x) / x - 1) / x²` in `x²`, for `x` up to π/4.", fit(sin_near_zero, 0, quarter, 3), True)
     show("COS_F32", "`(cos(x) - 1) / x²` in `x²`, for `x` up to π/4.", fit(cos_near_zero, 0, quarter, 4), True)
-    show("ASIN_F32", "`(asin(x) / x - 1) / x²` in `x²`, for `x` up to 1/2.", fit(asin_near_zero, 0, 0.25, 5), True)
+    show("ASIN_F32", "`(asin(x) / x - 1) / x²` in `x²`, for `x` up to 0.57.", fit(asin_near_zero, 0, 0.325, 6), True)
     show("ATAN_F32", "`(atan(x) / x - 1) / x²` in `x²`, for `x` up to 1.", fit(atan_near_zero, 0, 1, 9), True)
-    about = "`erfinv(x) / x` in `w - 2.5`, where `w = -ln(1 - x²)` is up to 5."
-    show("ERFINV_F32", about, fit(lambda w: erfinv_over_x(w + Decimal("2.5")), -2.5, 2.5, 11), True)
+    about = "`erfinv(x) / x` in `w = -ln(1 - x²)`, up to 5."
+    show("ERFINV_F32", about, fit(erfinv_over_x, 0, 5, 11), True)
     about = "The same in `√w - 4`, for `w` from 5 to 38."
     show("ERFINV_TAIL_F32", about, fit(lambda root: erfinv_over_x((root + 4) ** 2), -1.77, 2.17, 14), True)
     about = "`lgamma(2 + x) / x`, for `x` within 1/2 of 0."

@@ -13,7 +13,7 @@ class CommandError(Exception):
 
     def __init__(self, printed: str) -> None:
         """`printed` is text or, under `--error-format=json`, may be an object."""
-        error = json.loads(printed) if printed.startswith('{"message"') else {"message": printed}
+        error: dict[str, Any] = json.loads(printed) if printed.startswith('{"message"') else {"message": printed}
         super().__init__(error["message"])
         # The `resource` that the GPU lacks, with the `required` amount and the `limit`.
         self.shortage: dict[str, Any] | None = error.get("shortage")

@@ -126,6 +126,31 @@ def test_a_loop_that_ends_near_the_greatest_integer(check):
     check(kernel, (1,), (np.zeros(1, np.int32), 5, 2**31 - 1, 2**29), {"out": np.array([4], np.int32)})
 
 
+def test_a_loop_with_more_loads_than_can_be_hoisted(check):
+    @triton.jit
+    def kernel(x, out, n):
+        at = tl.arange(0, 256)
+        total = tl.zeros((256,), tl.int32)
+        for i in range(n):
+            for j in tl.static_range(100):
+                total += tl.load(x + (i * 100 + j) * 2048 + at)
+        tl.store(out + at, total)
+
+    x = np.random.default_rng(0).integers(100, size=(300, 2048), dtype=np.int32)
+    check(kernel, (1,), (x, np.zeros(256, np.int32), 3), {"out": x.sum(0, np.int32)[:256]})
+
+
+def test_a_row_that_fills_the_registers(check):
+    @triton.jit
+    def kernel(x, out, n):
+        at = tl.arange(0, 16384)
+        row = tl.load(x + at, mask=at < n, other=-1)
+        tl.store(out + at, row - tl.max(row, 0), mask=at < n)
+
+    x = np.arange(16001, dtype=np.float32)
+    check(kernel, (1,), (x, np.zeros_like(x), len(x)), {"out": x - 16000}, num_warps=1)
+
+
 def test_every_wave_reads_a_counter_before_it_is_raised(check):
     @triton.jit
     def kernel(counter, out):

@@ -21,7 +21,7 @@ pub(super) fn erf(x: Num) -> Num {
 
 pub(super) fn erfc(x: Num) -> Num {
     let tail = tail(x.abs());
-    tail.unless(x.lt(0.0), x.like(2.0) - tail).or_nan_of(x)
+    (x.like(1.0) - near_zero(x)).unless(x.abs().ge(0.5), tail.unless(x.lt(0.0), x.like(2.0) - tail))
 }
 
 /// `erfc` of a number that is not negative.
@@ -38,7 +38,7 @@ pub(super) fn erfinv(x: Num) -> Num {
     let w = (-x).fma(x, 1.0).cast("llvm.fptrunc", F32).hardware("llvm.amdgcn.log", "llvm.nvvm.lg2.approx.ftz.f");
     let w = w.cast("llvm.fpext", x.by_precision(F32, F64)) * -LN_2;
     let in_tail = || polynomial(sqrt(w) - 4.0, ERFINV_TAIL_F32);
-    let mut y = polynomial(w - 2.5, ERFINV_F32).unless_rarely(w.gt(5.0), in_tail) * size;
+    let mut y = polynomial(w, ERFINV_F32).unless_rarely(w.gt(5.0), in_tail) * size;
     if !x.is(F32) {
         // One step of Halley's method triples the digits.
         let error = (near_zero(y) - size).unless(y.ge(0.75), (x.like(1.0) - size) - tail(y));

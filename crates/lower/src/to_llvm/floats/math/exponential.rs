@@ -11,14 +11,14 @@ use std::f64::consts::{LN_2, LN_10, LOG2_E};
 /// What the nearest f64 lacks of ln 2, of ln 10, and of log2(e).
 pub(super) const LN_2_LOW: f64 = 2.3190468138462996e-17;
 const LN_10_LOW: f64 = -2.1707562233822494e-16;
-const LOG2_E_LOW: f64 = 2.0355273740931033e-17;
+pub(super) const LOG2_E_LOW: f64 = 2.0355273740931033e-17;
 
 /// Beyond this, every exponential of an f64 has overflowed or underflowed.
 const SATURATED: f64 = 1100.0;
 
-/// `exp(r) - 1` by Taylor's series, for `|r|` up to ln 2 / 2.
+/// `exp(r) - 1` by Taylor's series, for `|r|` up to a little over ln 2 / 2.
 fn expm1_near_zero(r: Num) -> Num {
-    (r * r).fma(r.polynomial((2..=r.by_precision(7, 13)).map(inverse_factorial)), r)
+    (r * r).fma(r.polynomial((2..=r.by_precision(8, 14)).map(inverse_factorial)), r)
 }
 
 /// `x` as `k ln 2 + r`, with a whole `k` as `rounded_product` gives it.
@@ -81,11 +81,14 @@ pub(super) fn exp10(x: Num) -> Num {
 }
 
 pub(super) fn expm1(x: Num) -> Num {
-    let ([whole, k], r) = reduced(x.max(-50.0).min(x.by_precision(88.9, 710.0)));
+    let ([_, k], r) = reduced(x.max(-50.0).min(x.by_precision(88.9, 710.0)));
+    // Up to here, the series alone is better than a difference.
+    let is_small = x.abs().lt(0.41);
+    let r = r.unless(is_small, x);
     // Half of 2^k is still finite where the result just is.
     let (near_zero, half_scale) = (expm1_near_zero(r), power_of_two(k - 1, x));
     let scaled = half_scale.fma(near_zero, half_scale - 0.5) * 2.0;
-    scaled.unless(whole.eq(0.0), near_zero).copysign(x).or_nan_of(x)
+    scaled.unless(is_small, near_zero).copysign(x).or_nan_of(x)
 }
 
 /// `exp(x) / 2`, and the `exp(-x) / 2` beside it, for an `x` that is not negative.

@@ -1,7 +1,7 @@
 //! Logarithms, powers, and the inverse hyperbolic functions.
 
 use super::coefficients::LOG_F32;
-use super::exponential::{LN_2_LOW, scaled_exp};
+use super::exponential::{LN_2_LOW, LOG2_E_LOW, scaled_exp};
 use super::precision::{
     constant_parts, exact_sum, fraction_bits, from_bits, least_normal, long_product, ratio, reciprocal, scaled_long,
 };
@@ -28,7 +28,7 @@ fn split(x: Num, least: f64) -> [Num; 2] {
     [exponent.unless(is_tiny, exponent - 64.0), from_bits(normal.bits() - excess, x) - 1.0]
 }
 
-/// Where the `1 + f` that [`log_near_one`] takes starts.
+/// Where the `1 + f` that [`log_tail`] takes starts.
 fn least_fraction(x: Num) -> f64 {
     x.by_precision(2.0 / 3.0, FRAC_1_SQRT_2)
 }
@@ -39,21 +39,34 @@ fn series(square: Num, terms: Range<i32>) -> Num {
     square.polynomial(terms.map(|n| 2.0 / f64::from(2 * n + 1)))
 }
 
-/// `ln(1 + f)`.
-fn log_near_one(f: Num) -> Num {
+/// `ln(1 + f) - f`, as two factors, so that a sum can take their product unrounded.
+fn log_tail(f: Num) -> [Num; 2] {
     if f.is(F32) {
-        return (f * polynomial(f, LOG_F32)).fma(f, f);
+        return [f * polynomial(f, LOG_F32), f];
     }
     let s = f * reciprocal(f + 2.0);
     let square = s * s;
     // The first term, 2s, equals f - sf, and there the error of s counts for less.
-    s.fma(square.fma(series(square, 1..11), -f), f)
+    [s, square.fma(series(square, 1..11), -f)]
 }
 
-/// `combine` gets the exponent of `x` and the natural logarithm of the rest.
+/// `ln(2^exponent (1 + f))`.
+fn natural<'a>(exponent: Num<'a>, f: Num<'a>) -> Num<'a> {
+    let [a, b] = log_tail(f);
+    let rest = a.fma(b, f);
+    exponent.fma(LN_2, if f.is(F32) { rest } else { exponent.fma(LN_2_LOW, rest) })
+}
+
+/// `ln(1 + f)` times the constant `high + low`.
+fn scaled_log(f: Num, high: f64, low: f64) -> Num {
+    let ([a, b], [high, low]) = (log_tail(f), constant_parts(f, high, low));
+    f.fma(high, (a * b).fma(high, f * low))
+}
+
+/// `combine` gets the exponent and the `f` of `x`.
 fn logarithm<'a>(x: Num<'a>, combine: impl FnOnce(Num<'a>, Num<'a>) -> Num<'a>) -> Num<'a> {
     let [exponent, f] = split(x, least_fraction(x));
-    with_special_cases(x, combine(exponent, log_near_one(f)))
+    with_special_cases(x, combine(exponent, f))
 }
 
 fn with_special_cases<'a>(x: Num<'a>, logarithm: Num<'a>) -> Num<'a> {
@@ -70,22 +83,21 @@ fn hardware_log2(x: Num) -> Option<Num> {
     (x.is(F32) && x.target().is_amd()).then(|| with_subnormals(x, "llvm.amdgcn.log", "", |log| log - 32.0))
 }
 
-fn plus_powers_of_two<'a>(exponent: Num<'a>, logarithm: Num<'a>) -> Num<'a> {
-    exponent.fma(LN_2, if exponent.is(F32) { logarithm } else { exponent.fma(LN_2_LOW, logarithm) })
-}
-
 pub(super) fn log2(x: Num) -> Num {
-    hardware_log2(x).unwrap_or_else(|| logarithm(x, |exponent, rest| rest.fma(LOG2_E, exponent)))
+    hardware_log2(x).unwrap_or_else(|| logarithm(x, |exponent, f| exponent + scaled_log(f, LOG2_E, LOG2_E_LOW)))
 }
 
 pub(super) fn log(x: Num) -> Num {
-    hardware_log2(x).map_or_else(|| logarithm(x, plus_powers_of_two), |log2| log2 * LN_2)
+    hardware_log2(x).map_or_else(|| logarithm(x, natural), |log2| log2 * LN_2)
 }
 
 pub(super) fn log10(x: Num) -> Num {
     match hardware_log2(x) {
         Some(log2) => log2 * LOG10_2,
-        None => logarithm(x, |exponent, rest| exponent.fma(LOG10_2, rest * LOG10_E)),
+        None => logarithm(x, |exponent, f| {
+            let [high, low] = constant_parts(x, LOG10_2, 0.0);
+            exponent.fma(high, exponent.fma(low, scaled_log(f, LOG10_E, 0.0)))
+        }),
     }
 }
 
@@ -95,7 +107,7 @@ pub(super) fn log1p(x: Num) -> Num {
     // With `scale = 2^-exponent`, `f` is `x * scale + (scale - 1)`, which keeps the bits of `x` that the sum has lost.
     let four_scales = from_bits(x.like(4.0).bits() - excess, x);
     let f = from_bits(x.bits() - excess, x) + four_scales.fma(0.25, -1.0);
-    with_special_cases(sum, plus_powers_of_two(exponent_as_float(excess, x), log_near_one(f))).copysign(x)
+    with_special_cases(sum, natural(exponent_as_float(excess, x), f)).copysign(x)
 }
 
 /// Past this, 1 is nothing beside a square.

@@ -273,23 +273,26 @@ fn sqrt(x: Num) -> Num {
     with_subnormals(x, "llvm.amdgcn.sqrt", "llvm.nvvm.sqrt.approx.f", |root| root * 2f64.powi(-16))
 }
 
+/// The root of an f32, by the instruction's estimate for `nearby` and one step of Newton's method.
+fn refined_sqrt<'a>(x: Num<'a>, nearby: Num<'a>) -> Num<'a> {
+    let inverse = nearby.hardware("llvm.amdgcn.rsq", "llvm.nvvm.rsqrt.approx.ftz.f");
+    let root = x * inverse;
+    (-root).fma(root, x).fma(inverse * 0.5, root)
+}
+
 /// NVIDIA's own has a branch and a call for each element, which keep the elements from overlapping.
 fn precise_sqrt(x: Num) -> Num {
     if !x.is(F32) || x.target().is_amd() {
         return x.sqrt();
     }
-    fn refined(x: Num) -> Num {
-        let inverse = x.hardware("", "llvm.nvvm.rsqrt.approx.ftz.f");
-        let root = x * inverse;
-        (-root).fma(root, x).fma(inverse * 0.5, root)
-    }
     // Below this, the error of the estimate is subnormal.
     let least = 2f64.powi(-100);
     let distance = x.bits() - x.like(least).bits();
     let span = i64::from(f32::INFINITY.to_bits() - (least as f32).to_bits());
-    refined(x).unless_rarely(distance.ge(span).any(), || {
+    refined_sqrt(x, x).unless_rarely(distance.ge(span).any(), || {
         let is_tiny = x.lt(least);
-        let root = refined(x.unless(is_tiny, x * 2f64.powi(64)));
+        let scaled = x.unless(is_tiny, x * 2f64.powi(64));
+        let root = refined_sqrt(scaled, scaled);
         root.unless(is_tiny, root * 2f64.powi(-32)).unless(x.eq(0.0) | x.eq(f64::INFINITY), x)
     })
 }

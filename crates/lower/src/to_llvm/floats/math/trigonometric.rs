@@ -2,7 +2,7 @@
 
 use super::coefficients::{ASIN_F32, ATAN_F32, COS_F32, SIN_F32, TWO_OVER_PI};
 use super::precision::{constant_parts, normalizer, ratio, reciprocal, rounded_product};
-use super::{Num, inverse_factorial, polynomial, sqrt};
+use super::{Num, inverse_factorial, polynomial, refined_sqrt};
 use crate::emit::Emitter;
 use dotile_target::Scalar::{F32, F64, I32, I64};
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, SQRT_2};
@@ -116,8 +116,8 @@ fn other_leg(x: Num) -> Num {
 /// Whether an f32 is far from zero, and `asin(|x|)` if it is not, or else `acos(|x|) / 2`.
 fn small_arc(x: Num) -> [Num; 2] {
     let (size, versine) = (x.abs(), x.abs().fma(-0.5, 0.5));
-    let is_far = size.gt(0.5);
-    let (sine, square) = (size.unless(is_far, sqrt(versine)), (x * x).unless(is_far, versine));
+    let is_far = size.gt(0.57);
+    let (sine, square) = (size.unless(is_far, refined_sqrt(versine, versine + 1e-30)), (x * x).unless(is_far, versine));
     [is_far, (square * polynomial(square, ASIN_F32)).fma(sine, sine)]
 }
 
