@@ -24,17 +24,20 @@ pub(crate) fn combined(layout: &Distributed, bits: Element) -> Distributed {
 /// The layout in which each warp also holds what the other warps hold along `axis`. A thread takes a few of those partial
 /// results in its last registers. Where there are more, lanes that held copies take some, and combine them by shuffles.
 pub(crate) fn gathered_from_warps(op: Op, partial: &Distributed, axis: Element) -> Distributed {
-    /// A shuffle takes about as long as this many arithmetic instructions that wait for each other.
-    const SHUFFLE_COST: usize = 6;
+    /// A shuffle takes about as long as this many arithmetic instructions that wait for each other, and issues
+    /// in the time of this many that do not, as those of different rows.
+    const SHUFFLE_LATENCY: usize = 6;
+    const SHUFFLE_ISSUE: usize = 2;
     /// A scan keeps all that it gathers in registers until its end.
     const MOST_SCANNED_IN_REGISTERS: u32 = 2;
     let mut gathered = combined(partial, union(&partial.warp) & axis);
     gathered.register.extend(partial.warp.iter().filter(|&basis| basis & axis != 0));
     let (warp_bits, combiner_cost) = ((union(&partial.warp) & axis).count_ones(), op.body(0).ops().count() - 1);
+    let shuffle_cost = (SHUFFLE_LATENCY / partial.registers()).max(SHUFFLE_ISSUE);
     let free_lanes = gathered.lane.iter_mut().filter(|basis| **basis == 0);
     for (lane, in_registers) in free_lanes.zip((1..=warp_bits).rev()) {
         // Half of the registers' combinations give way to one shuffle of each operand, and one combination.
-        let saves = ((1 << in_registers) / 2 - 1) * combiner_cost > SHUFFLE_COST * op.operand_count();
+        let saves = ((1 << in_registers) / 2 - 1) * combiner_cost > shuffle_cost * op.operand_count();
         if saves || op.kind() == Kind::Scan && warp_bits > MOST_SCANNED_IN_REGISTERS {
             *lane = gathered.register.pop().unwrap_or(0);
         }
