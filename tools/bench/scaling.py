@@ -1,9 +1,9 @@
-"""How compile time and memory grow: with the length of a kernel, with a tile, and with K of an FMA dot."""
+"""How compile time and memory grow: with the length of a kernel or a loop, with a tile, a row, and K of an FMA dot."""
 
 from functools import partial
 from typing import Any
 
-from tools.bench import assembly, compilers, suite, table
+from tools.bench import assembly, compilers, scales, suite, table
 from tools.bench.table import Ratio, pair
 from tools.kernels.catalog import Case
 from tools.kernels.families import explicit, matmuls
@@ -24,7 +24,9 @@ def cases() -> list[Case]:
         case(f"fma-f32-32x64x{k}", explicit.build_fma, element="f32", tile=(32, 64, k), per_thread=[2, 4])
         for k in (16, 32, 64, 128, 256)
     ]
-    return lengths + tiles + depths
+    loops = [case(f"dots-in-a-loop-{count}", scales.build_long_loop, stages=1, count=count) for count in (16, 160)]
+    rows = [case(f"softmax-{length}", scales.build_softmax, length=length) for length in (8192, 65536)]
+    return lengths + tiles + depths + loops + rows
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ class Kernel:
     """Its tensors are `rows` x `columns` in one random layout, or slices of that."""
 
     def __init__(self):
-        lanes, warps = LANES.bit_length() - 1, random.randrange(4)
+        lanes, warps = LANES.bit_length() - 1, random.randrange(5)
         self.warps, self.shape = 2**warps, [2 ** random.randrange(6), 2 ** random.randrange(6)]
         bases = [[1 << bit, 0] for bit in range(self.shape[0].bit_length() - 1)]
         bases += [[0, 1 << bit] for bit in range(self.shape[1].bit_length() - 1)]
