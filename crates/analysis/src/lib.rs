@@ -4,6 +4,7 @@
 mod alignment;
 pub mod dataflow;
 pub mod integer_ops;
+mod magnitude;
 pub mod program;
 mod ranges;
 mod registers;

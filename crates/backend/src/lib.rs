@@ -20,9 +20,9 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null_mut;
 
 /// The lowering has already hoisted, shared and vectorized, so all that is left is to sweep up.
-const AMD_PASSES: &CStr = c"function(simplifycfg,early-cse,adce)";
-/// `ptxas` simplifies little, and takes far longer than `instcombine` does.
-const NVIDIA_PASSES: &CStr = c"function(simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce)";
+const PASSES: &CStr = c"function(simplifycfg,early-cse,adce)";
+/// `ptxas` simplifies little, and takes far longer than `instcombine` does. Loops of dots are 3% slower for it.
+const COMBINING_PASSES: &CStr = c"function(simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce)";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -34,6 +34,14 @@ pub enum Error {
     Io(#[from] std::io::Error),
 }
 
+/// What the LLVM dialect no longer tells of a module.
+#[derive(Clone, Copy)]
+pub struct Traits {
+    /// If not, AMD's float sums compare and swap.
+    pub allows_float_atomics: bool,
+    pub has_dots: bool,
+}
+
 /// An optimized LLVM module, with its context and its code generator.
 pub struct LlvmModule {
     context: LLVMContextRef,
@@ -43,15 +51,11 @@ pub struct LlvmModule {
 }
 
 impl LlvmModule {
-    /// Translates and optimizes a module of the LLVM dialect. Without `float_atomics`, AMD's float sums compare and swap.
+    /// Translates and optimizes a module of the LLVM dialect.
     ///
     /// # Safety
     /// `module` must be a live `builtin.module` whose context has the translations to LLVM IR.
-    pub unsafe fn from_mlir(
-        module: mlir_sys::MlirOperation,
-        target: Target,
-        float_atomics: bool,
-    ) -> Result<Self, Error> {
+    pub unsafe fn from_mlir(module: mlir_sys::MlirOperation, target: Target, traits: Traits) -> Result<Self, Error> {
         let machine = Machine::new(target)?;
         // SAFETY: the caller vouches for `module`; everything else is made here, and `Drop` frees it once.
         unsafe {
@@ -69,10 +73,11 @@ impl LlvmModule {
                     ("amdhsa_code_object_version", LLVMConstInt(LLVMInt32TypeInContext(context), 500, 0));
                 let behavior = llvm_sys::LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorError;
                 LLVMAddModuleFlag(module, behavior, key.as_ptr().cast(), key.len(), LLVMValueAsMetadata(version));
-                atomics::promise_device_memory(module, float_atomics);
+                atomics::promise_device_memory(module, traits.allows_float_atomics);
             }
             direct_copies::separate_from_reads(module);
-            let optimized = translated.optimize()?;
+            let optimized =
+                translated.optimize(if target.is_amd() || traits.has_dots { PASSES } else { COMBINING_PASSES })?;
             if target.is_amd() {
                 faults::work_round(module, target);
             }
@@ -80,7 +85,7 @@ impl LlvmModule {
         }
     }
 
-    fn optimize(self) -> Result<Self, Error> {
+    fn optimize(self, passes: &CStr) -> Result<Self, Error> {
         let mut message = null_mut();
         // SAFETY: the module and the machine are live, and the options and messages are freed once.
         unsafe {
@@ -91,7 +96,6 @@ impl LlvmModule {
                 return Err(Error::Llvm(complaint));
             }
             let options = LLVMCreatePassBuilderOptions();
-            let passes = if self.target.is_amd() { AMD_PASSES } else { NVIDIA_PASSES };
             let failure = LLVMRunPasses(self.module, passes.as_ptr(), self.machine.0, options);
             LLVMDisposePassBuilderOptions(options);
             if !failure.is_null() {

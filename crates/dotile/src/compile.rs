@@ -3,7 +3,7 @@
 use crate::contraction::{self, Signature};
 use crate::run::{LdsRegion, Location, Program};
 use crate::{Metadata, Options, pipeline};
-use dotile_backend::LlvmModule;
+use dotile_backend::{LlvmModule, Traits};
 use dotile_ir::{Kind, Module, ModuleInfo, PassOptions, Session, Shortage};
 use dotile_lower::Kernel;
 use dotile_transforms::contraction::Scheduled;
@@ -141,6 +141,9 @@ impl Lowered {
     pub fn new(name: &str, mut module: Module, options: &Options, line_tables: bool) -> Result<Self, Error> {
         let info = module.try_with(|root| ModuleInfo::of(root, &PassOptions::default())).map_err(Error)?;
         let has_own_intrinsics = !module.op().all(Kind::CallIntrinsic).is_empty();
+        let has_dots =
+            module.op().walk().iter().any(|op| matches!(op.kind(), Kind::Dot | Kind::DotScaled | Kind::Unpack));
+        let traits = Traits { allows_float_atomics: info.allows_float_atomics(), has_dots };
         pipeline::specialization().run(&mut module).map_err(Error)?;
         pipeline::dot_lowerings().iter().try_for_each(|step| step.run(&mut module)).map_err(Error)?;
         let kernels =
@@ -154,8 +157,8 @@ impl Lowered {
             dotile_lower::add_line_tables(module.op());
         }
         // SAFETY: `module` is live, and every `Session` has the translations.
-        let llvm = unsafe { LlvmModule::from_mlir(module.to_raw(), info.target, info.allows_float_atomics()) }
-            .map_err(|error| match error {
+        let llvm =
+            unsafe { LlvmModule::from_mlir(module.to_raw(), info.target, traits) }.map_err(|error| match error {
                 dotile_backend::Error::Llvm(why) if has_own_intrinsics => {
                     failure(name, format!("invalid: LLVM refuses the input's llvm.call_intrinsic: {why}"))
                 }

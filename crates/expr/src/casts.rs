@@ -1,7 +1,7 @@
 //! Changes of width. An extension moves into a sum only where that provably changes nothing.
 
 use crate::node::unsigned;
-use crate::{Expr, Exprs, Node};
+use crate::{Expr, Exprs, Facts, Node};
 
 impl Exprs {
     /// Sign-extends or truncates to `bits`.
@@ -26,6 +26,12 @@ impl Exprs {
             None if bits <= self.bits(x) || self.facts(x).is_non_negative() => self.cast(x, bits),
             None => self.intern(Node::ZeroExtend(x), bits),
         }
+    }
+
+    /// Integers of over 32 bits in 32, if both fit there. A GPU takes two instructions and two registers for the wider.
+    pub(crate) fn narrowed(&mut self, pair: [Expr; 2]) -> Option<[Expr; 2]> {
+        let fits = |x: &Expr| Facts::unknown(32).holds((self.facts(*x).min.into(), self.facts(*x).max.into()));
+        (self.bits(pair[0]) > 32 && pair.iter().all(fits)).then(|| pair.map(|x| self.cast(x, 32)))
     }
 
     fn extend_whole(&mut self, x: Expr, bits: u32) -> Expr {

@@ -44,6 +44,7 @@ impl Exprs {
         };
         match known {
             Some(truth) => self.boolean(truth),
+            None if let Some([x, y]) = self.narrowed([x, y]).filter(|_| is_signed) => self.compare(predicate, x, y),
             None => self.intern(Node::Compare(predicate, x, y), 1),
         }
     }
@@ -79,6 +80,10 @@ impl Exprs {
                 let otherwise = self.not(condition);
                 let [x, y] = [(condition, x), (otherwise, y)].map(|(test, value)| self.binary(And, test, value));
                 self.binary(Or, x, y)
+            }
+            None if let Some([narrow_x, narrow_y]) = self.narrowed([x, y]) => {
+                let narrow = self.select(condition, narrow_x, narrow_y);
+                self.cast(narrow, self.bits(x))
             }
             None => self.intern(Node::Select(condition, x, y), self.bits(x)),
         }

@@ -188,3 +188,19 @@ fn a_term_with_one_value_is_no_part() {
         assert_eq!(exprs.display(sum).to_string(), expected);
     }
 }
+
+#[test]
+fn wide_integers_are_compared_and_chosen_in_32_bits_only_if_they_fit() {
+    for (most, bits) in [(1000, 32), (i64::from(i32::MAX), 64)] {
+        let mut exprs = Exprs::default();
+        let index = exprs.symbol("index", Facts::between(32, -most, most));
+        let (wide, last) = (exprs.cast(index, 64), exprs.constant(64, 127));
+        let next = exprs.add_constant(wide, 1);
+        let is_inside = exprs.compare(Predicate::Less, next, last);
+        let chosen = exprs.select(is_inside, next, last);
+        assert_eq!(exprs.bits(exprs.node(is_inside).operands()[0]), bits);
+        for value in [-most, -1, 125, 126, most] {
+            assert_eq!(exprs.evaluate(chosen, &[value]), Some(127.min(value + 1)));
+        }
+    }
+}

@@ -151,6 +151,24 @@ def test_a_row_that_fills_the_registers(check):
     check(kernel, (1,), (x, np.zeros_like(x), len(x)), {"out": x - 16000}, num_warps=1)
 
 
+def test_indices_that_are_made_from_floats(check):
+    @triton.jit
+    def kernel(x, out):
+        at = tl.program_id(0) * 512 + tl.arange(0, 512)
+        place = ((at % 256).to(tl.float32) + 0.5) * 0.5 - 20.5
+        place = tl.where((place > -9.0) | (place != place), place, -9.0)
+        following = place.to(tl.int32).to(tl.int64) + 1
+        tl.store(out + at, tl.load(x + 16 + tl.where(following < 100, following, 100)))
+
+    place = np.maximum((np.arange(1024) % 256 + 0.5) * 0.5 - 20.5, -9).astype(np.int32)
+    check(
+        kernel,
+        (2,),
+        (np.arange(128, dtype=np.int32), np.zeros(1024, np.int32)),
+        {"out": 16 + np.minimum(place + 1, 100)},
+    )
+
+
 def test_every_wave_reads_a_counter_before_it_is_raised(check):
     @triton.jit
     def kernel(counter, out):

@@ -284,6 +284,11 @@ impl Value {
         self.constant().and_then(|value| value.splat_value().unwrap_or(value).as_int())
     }
 
+    /// The same for floats.
+    pub fn constant_float(self) -> Option<f64> {
+        self.constant().and_then(|constant| constant.splat_value().unwrap_or(constant).as_float())
+    }
+
     /// Whether it is a constant with no bit set.
     pub fn is_constant_zero(self) -> bool {
         let element = self.constant().map(|value| value.splat_value().unwrap_or(value));

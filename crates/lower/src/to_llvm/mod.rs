@@ -109,7 +109,9 @@ impl Lowering<'_> {
             Unpack | Pack => self.open_or_close(op),
             ProgramId | NumPrograms | WorkItemId | WarpId => self.grid_query(op),
             OrI if let Some(test) = BeyondOrNan::of(op) => self.beyond_or_nan(op, &test),
-            Select if let Some(test) = BeyondOrNan::choosing(op, self.emit.info.target) => self.extreme(op, &test),
+            Select if let Some(test) = BeyondOrNan::choosing(op, self.emit.info.target, self.alignment.ranges()) => {
+                self.extreme(op, &test)
+            }
             Select => self.select(op),
             For => self.for_loop(op),
             If => self.if_else(op),

@@ -2,7 +2,8 @@
 
 use super::numbers::Numbers;
 use crate::to_llvm::Lowering;
-use dotile_ir::{Attr, Kind, Op, Result, Value};
+use dotile_analysis::Ranges;
+use dotile_ir::{Kind, Op, Result, Value};
 use dotile_target::Scalar::{F32, I1};
 use dotile_target::Target;
 
@@ -28,45 +29,19 @@ impl BeyondOrNan {
             Some((op.attr("predicate")?.as_int()?, op.operand(0), op.operand(1)))
         };
         let (predicate, x, bound) = (either.kind() == Kind::OrI).then(|| comparison(0))??;
-        let number = constant(bound)?;
+        let number = bound.constant_float()?;
         let fits = matches!(predicate, GREATER | LESS) && !number.is_nan() && x.ty().scalar() == Some(F32);
         (fits && comparison(1)? == (NOT_EQUAL_OR_NAN, x, x)).then_some(Self { x, bound, number, predicate })
     }
 
     /// That of a select which is exactly a maximum or a minimum: the select gives the constant's zero for either zero.
     /// The target must have an instruction for it.
-    pub fn choosing(select: Op, target: Target) -> Option<Self> {
-        let test =
-            Self::of(select.operand(0).defining_op()?).filter(|test| target.has_nan_maximum() || is_finite(test.x))?;
+    pub fn choosing(select: Op, target: Target, ranges: &Ranges) -> Option<Self> {
+        let test = Self::of(select.operand(0).defining_op()?)
+            .filter(|test| target.has_nan_maximum() || ranges.greatest_magnitude(test.x).is_some())?;
         let zeros_agree = test.number != 0.0 || test.number.is_sign_positive() == (test.predicate == GREATER);
         ((select.operand(1), select.operand(2)) == (test.x, test.bound) && zeros_agree).then_some(test)
     }
-}
-
-fn constant(value: Value) -> Option<f64> {
-    value.constant().and_then(|constant| Attr::as_float(constant.splat_value().unwrap_or(constant)))
-}
-
-/// Whether an f32 is finite for being made of a few integers and constants, as a resampling's coordinates are.
-fn is_finite(value: Value) -> bool {
-    const MOST_OPS: u32 = 32;
-    greatest_magnitude(value, &mut { MOST_OPS }).is_some()
-}
-
-fn greatest_magnitude(value: Value, ops_left: &mut u32) -> Option<f64> {
-    /// Far enough below the greatest f32 to leave room for rounding.
-    const SAFE: f64 = 1e37;
-    *ops_left = ops_left.checked_sub(1)?;
-    let (op, mut of) = (value.defining_op()?, |operand: Value| greatest_magnitude(operand, ops_left));
-    let magnitude = match op.kind() {
-        Kind::Constant => constant(value)?.abs(),
-        Kind::SIToFP | Kind::UIToFP => 2f64.powi(op.operand(0).ty().element().int_bits()? as i32),
-        Kind::AddF | Kind::SubF => of(op.operand(0))? + of(op.operand(1))?,
-        Kind::MulF => of(op.operand(0))? * of(op.operand(1))?,
-        Kind::Select => of(op.operand(1))?.max(of(op.operand(2))?),
-        _ => return None,
-    };
-    (magnitude < SAFE).then_some(magnitude)
 }
 
 impl Lowering<'_> {
@@ -81,7 +56,7 @@ impl Lowering<'_> {
     pub(in crate::to_llvm) fn extreme(&mut self, op: Op, test: &BeyondOrNan) -> Result<()> {
         let operands = [self.numbers(test.x)?, self.numbers(test.bound)?];
         // The forms that ignore a NaN are cheaper, and a pair of them can fold into the instruction before.
-        let names = if is_finite(test.x) {
+        let names = if self.alignment.ranges().greatest_magnitude(test.x).is_some() {
             ["llvm.intr.maxnum", "llvm.intr.minnum"]
         } else {
             ["llvm.intr.maximum", "llvm.intr.minimum"]

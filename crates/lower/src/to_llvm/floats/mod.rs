@@ -60,7 +60,12 @@ impl Lowering<'_> {
         let (kind, source) = (op.kind(), self.numbers(op.operand(0))?);
         let (rounding, overflow) = match kind {
             Kind::SIToFP | Kind::UIToFP => return Ok(source.to_floats(&mut self.emit, to, kind == Kind::SIToFP)),
-            Kind::FPToSI | Kind::FPToUI => return Ok(source.to_integers(&mut self.emit, to, kind == Kind::FPToSI)),
+            Kind::FPToSI | Kind::FPToUI => {
+                let integers = source.to_integers(&mut self.emit, to, kind == Kind::FPToSI);
+                let magnitude =
+                    self.alignment.ranges().greatest_magnitude(op.operand(0)).filter(|_| kind == Kind::FPToSI);
+                return Ok(magnitude.map_or(integers.clone(), |most| integers.within(&mut self.emit, most as i64)));
+            }
             Kind::FpToFp if ops::FpToFp(op).rounding() == Some(ops::Rounding::Rtz) => (TowardZero, Overflow::Saturates),
             Kind::FpToFp => (NearestEven, Overflow::Saturates),
             _ => {

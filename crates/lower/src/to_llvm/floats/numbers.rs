@@ -2,6 +2,7 @@
 
 use super::formula::{Num, evaluate};
 use crate::emit::{Emitter, Register};
+use dotile_expr::Facts;
 use dotile_ir::{Type, Value};
 use dotile_target::Scalar;
 use rustc_hash::FxHashMap;
@@ -26,6 +27,16 @@ impl Numbers {
         formula: impl for<'a> Fn(Num<'a>) -> Num<'a>,
     ) -> Self {
         Self::zip(emit, std::slice::from_ref(self), to, width, |operands| formula(operands[0]))
+    }
+
+    /// The same integers, known to be at most `most` in magnitude, so that addresses made of them can be taken apart.
+    pub fn within(&self, emit: &mut Emitter, most: i64) -> Self {
+        let (ty, mut symbols) = (register_type(emit, self.scalar), FxHashMap::default());
+        let facts = Facts::between(self.scalar.bits(), -most, most).varying(emit.variance(true));
+        let symbol = |&register: &Register| {
+            *symbols.entry(register).or_insert_with(|| Register::Integer(emit.symbol(register, ty, facts)))
+        };
+        Self { registers: self.registers.iter().map(symbol).collect(), scalar: self.scalar }
     }
 
     /// Applies `formula` to `width` elements at a time; elements whose operands are the same registers, only once.
