@@ -32,6 +32,29 @@
 // MFMAS: ASMSTART
 // MFMAS-NEXT: s_nop 0
 
+// The ways round also work on values that are the same in all lanes, and PTX has no `.ftz` for bf16 (211128).
+// RUN: dotile compile %t/uniform.mlir --target gfx942 --emit obj -o %t/uniform.hsaco
+// RUN: dotile compile %t/uniform.mlir --target gfx90a | FileCheck %s --check-prefix=UNIFORM
+// RUN: dotile compile %t/uniform.mlir --target sm_90 --allow-flush-denorm | FileCheck %s --check-prefix=FLUSH --implicit-check-not=ftz.bf16
+// UNIFORM: v_sub_f32{{.*}}, 0, s
+// FLUSH-DAG: .ftz.f32
+// FLUSH-DAG: setp.{{.*}}.bf16
+
+//--- uniform.mlir
+module attributes {"ttg.num-warps" = 1 : i32} {
+  tt.func public @uniform(%s: f32, %a: bf16, %b: bf16, %out: !tt.ptr<f16>) {
+    %zero = arith.constant 0.0 : f32
+    %negated = arith.subf %zero, %s : f32
+    %product = arith.mulf %negated, %s : f32
+    %half = arith.truncf %product : f32 to f16
+    %is_nonzero = arith.cmpf one, %product, %zero : f32
+    %is_less = arith.cmpf olt, %a, %b : bf16
+    %both = arith.andi %is_nonzero, %is_less : i1
+    tt.store %out, %half, %both : !tt.ptr<f16>
+    tt.return
+  }
+}
+
 //--- folds.mlir
 #one = #ttg.blocked<{sizePerThread = [1], threadsPerWarp = [64], warpsPerCTA = [1], order = [0]}>
 #row = #ttg.blocked<{sizePerThread = [4], threadsPerWarp = [64], warpsPerCTA = [1], order = [0]}>

@@ -1,4 +1,4 @@
-//! The ways round faults in LLVM 22's code generator for AMD. The numbers are those of pull requests to llvm-project.
+//! The ways round faults in LLVM 22's code generators. The numbers are those of pull requests to llvm-project.
 //!
 //! Most faults are in a combination of instructions that LLVM folds wrongly. Either the fold is turned off, or one
 //! value in the pattern is hidden from it. The lowering adds two waits that LLVM leaves out (178316 and 220288).
@@ -25,14 +25,21 @@ pub(crate) fn features(target: Target) -> &'static str {
     }
 }
 
+/// Where f32 subnormals are flushed, a comparison of bf16 gets a `.ftz` that PTX does not allow (211128).
+pub(crate) fn corrected_ptx(ptx: &str) -> String {
+    let correct = |line: &str| {
+        if line.trim_start().starts_with("setp.") { line.replace(".ftz.bf16", ".bf16") } else { line.into() }
+    };
+    ptx.split_inclusive('\n').map(correct).collect()
+}
+
 /// How an operand is hidden.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Screen {
     /// Hides the known bits of an integer, and leaves a scalar in a scalar register.
     Freeze,
-    /// Keeps a float out of any fold.
-    Fence,
-    /// Assembly that takes and gives the same vector registers.
+    /// Assembly that takes and gives the same vector registers. `llvm.arithmetic.fence` would do, but fails on a value
+    /// that is the same in all lanes.
     Assembly(&'static str),
 }
 
@@ -51,7 +58,7 @@ pub(crate) unsafe fn work_round(module: LLVMModuleRef, target: Target) {
                 let Some(screen) = wrong_fold(user, index, value).or_else(wait) else { continue };
                 let hidden = *made.entry((LLVMGetInstructionParent(user), value, screen)).or_insert_with(|| {
                     LLVMPositionBuilderBefore(builder, user);
-                    hide(builder, module, value, screen)
+                    hide(builder, value, screen)
                 });
                 LLVMSetOperand(user, index, hidden);
             }
@@ -77,13 +84,13 @@ unsafe fn wrong_fold(user: LLVMValueRef, index: u32, value: LLVMValueRef) -> Opt
             // A division that is narrowed to fit its operands overflows or rounds wrongly (203436, 201186, 202753).
             (LLVMSDiv | LLVMSRem | LLVMUDiv | LLVMURem, _) if index == 1 && !is_constant => Some(Screen::Freeze),
             // `v_fma_mixlo_f16` adds 0 to the product, so -0 becomes 0 (214544).
-            (LLVMFPTrunc, _) if is_half(user) && has_product(value) => Some(Screen::Fence),
+            (LLVMFPTrunc, _) if is_half(user) && has_product(value) => Some(Screen::Assembly("")),
             // A select that has the constant of its comparison returns the NaN in its place (213029).
             (LLVMFCmp, _) if is_constant && matches!(LLVMGetFCmpPredicate(user), LLVMRealONE | LLVMRealUEQ) => {
-                Some(Screen::Fence)
+                Some(Screen::Assembly(""))
             }
             // `0 - x` becomes a negated operand, which is -0 where `x` is 0.
-            (_, Some(LLVMFSub)) if LLVMIsNull(LLVMGetOperand(value, 0)) != 0 => Some(Screen::Fence),
+            (_, Some(LLVMFSub)) if LLVMIsNull(LLVMGetOperand(value, 0)) != 0 => Some(Screen::Assembly("")),
             // A signed byte in 16 bits, when it is widened with zeros, is widened with its sign (198491).
             (_, Some(LLVMSExt)) if has_bits(16) => Some(Screen::Assembly("")),
             (_, Some(LLVMAShr)) if has_bits(16) && shifts_bytes() => Some(Screen::Assembly("")),
@@ -180,42 +187,23 @@ unsafe fn missing_wait(makers: &[String], user: LLVMValueRef) -> Option<Screen> 
 
 /// # Safety
 /// All must be live, and `builder` must be at a place where `value` can be used.
-unsafe fn hide(
-    builder: LLVMBuilderRef,
-    module: LLVMModuleRef,
-    mut value: LLVMValueRef,
-    screen: Screen,
-) -> LLVMValueRef {
-    // SAFETY: by this function's contract, and each callee is made for the type of `value`.
+unsafe fn hide(builder: LLVMBuilderRef, mut value: LLVMValueRef, screen: Screen) -> LLVMValueRef {
+    // SAFETY: by this function's contract, and the assembly is made for the type of `value`.
     unsafe {
-        let mut ty = LLVMTypeOf(value);
+        let Screen::Assembly(text) = screen else { return LLVMBuildFreeze(builder, value, c"".as_ptr()) };
+        let (mut ty, tied, dialect) = (LLVMTypeOf(value), "=v,0", LLVMInlineAsmDialect::LLVMInlineAsmDialectATT);
         let signature = LLVMFunctionType(ty, &raw mut ty, 1, 0);
-        let callee = match screen {
-            Screen::Freeze => return LLVMBuildFreeze(builder, value, c"".as_ptr()),
-            Screen::Fence => {
-                let name = "llvm.arithmetic.fence";
-                LLVMGetIntrinsicDeclaration(
-                    module,
-                    LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()),
-                    &raw mut ty,
-                    1,
-                )
-            }
-            Screen::Assembly(text) => {
-                let (tied, dialect) = ("=v,0", LLVMInlineAsmDialect::LLVMInlineAsmDialectATT);
-                LLVMGetInlineAsm(
-                    signature,
-                    text.as_ptr().cast(),
-                    text.len(),
-                    tied.as_ptr().cast(),
-                    tied.len(),
-                    0,
-                    0,
-                    dialect,
-                    0,
-                )
-            }
-        };
+        let callee = LLVMGetInlineAsm(
+            signature,
+            text.as_ptr().cast(),
+            text.len(),
+            tied.as_ptr().cast(),
+            tied.len(),
+            0,
+            0,
+            dialect,
+            0,
+        );
         LLVMBuildCall2(builder, signature, callee, &raw mut value, 1, c"".as_ptr())
     }
 }

@@ -159,6 +159,11 @@ impl LlvmModule {
                 return Err(Error::Llvm(taken(message)));
             }
             let bytes = taken_bytes(buffer);
+            let bytes = if self.target.is_amd() {
+                bytes
+            } else {
+                faults::corrected_ptx(&String::from_utf8_lossy(&bytes)).into_bytes()
+            };
             if errors.is_empty() { Ok(bytes) } else { Err(Error::Resources(errors)) }
         }
     }

@@ -201,6 +201,41 @@ def test_a_row_is_divided_in_place_by_one_of_its_elements(check):
     check(kernel, (1,), (x,), {"x": x // 3}, num_warps=4)
 
 
+def test_a_broadcast_address_is_read_before_it_is_overwritten(check):
+    @triton.jit
+    def kernel(x, n):
+        at = tl.arange(0, 1024)
+        tl.store(x + at, tl.load(x + at) - tl.load(x + n + 0 * at, mask=at < 2 * n * 1024))
+
+    x = np.arange(1024, dtype=np.int32)
+    check(kernel, (1,), (x, 3), {"x": x - 3}, num_warps=4)
+
+
+def test_one_small_array_as_two_arguments(check):
+    @triton.jit
+    def kernel(x, same, out):
+        at = tl.arange(0, 16)
+        values = tl.load(x + at)
+        tl.store(out + tl.arange(0, 1024), tl.sum(values, 0).to(tl.int64))
+        tl.store(same + at, values + 1)
+
+    x = np.arange(16, dtype=np.int32)
+    check(kernel, (1,), (x, x, np.zeros(1024, np.int64)), {"x": x + 1, "out": np.full(1024, 120)}, num_warps=4)
+
+
+def test_a_running_sum_of_scalars_takes_no_barrier(check):
+    @triton.jit
+    def kernel(x, out, n):
+        total = 0
+        for i in range(n):
+            total += tl.load(x + i)
+            tl.store(out + i, total)
+
+    x = np.arange(9, dtype=np.int32)
+    assembly = check(kernel, (1,), (x, 0 * x, 9), {"out": x.cumsum(dtype=np.int32)}, num_warps=4)
+    assert "s_barrier" not in assembly and "bar.sync" not in assembly
+
+
 def test_a_scale_that_is_only_read_takes_no_barrier(check):
     @triton.jit
     def kernel(x, scale, count):

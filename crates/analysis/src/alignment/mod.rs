@@ -49,6 +49,11 @@ impl Alignment {
         1 << access::fact(&self.exact, value).steps.common_zeros()
     }
 
+    /// Whether elements whose indices differ only in these bits are equal.
+    pub fn is_constant_along(&self, value: Value, index_bits: u32) -> bool {
+        access::fact(&self.exact, value).steps.varying() & index_bits == 0
+    }
+
     /// The dimension along which `op` could access several elements at once in some layout, and how many.
     pub fn widest_run(&self, op: Op) -> Option<(usize, u32)> {
         let access = GlobalAccess::of(op)?;

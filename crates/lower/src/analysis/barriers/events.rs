@@ -4,10 +4,10 @@ use super::WITHIN_WARP;
 use super::footprint::{Footprint, Offsets, SharedFootprint};
 use super::global::{GlobalFootprint, ordered_accesses};
 use super::slots::{Index, Slot, find_slots};
-use crate::analysis::LdsPlan;
 use crate::analysis::dataflow::Facts;
 use crate::analysis::program::Program;
 use crate::analysis::views::{Part, Touch, View, find_views, touched};
+use crate::analysis::{Alignment, LdsPlan};
 use crate::global_plan::Atomic;
 use dotile_analysis::Ranges;
 use dotile_ir::{Block, Kind, ModuleInfo, Op, Value, ops};
@@ -68,7 +68,7 @@ pub struct Events {
 }
 
 impl Events {
-    pub fn new(func: Op, plan: &LdsPlan, ranges: &Ranges, info: ModuleInfo) -> Self {
+    pub fn new(func: Op, plan: &LdsPlan, alignment: &Alignment, info: ModuleInfo) -> Self {
         let program = Program::new(func);
         let views = find_views(&program);
         let copies = program.ops.iter().filter_map(|&op| touched(op)).filter(|&(touch, ..)| touch == Touch::Copy);
@@ -78,11 +78,11 @@ impl Events {
                 copied.push(view.root);
             }
         }
-        let ((slots, footprints), global) = (Default::default(), ordered_accesses(&program, info));
+        let ((slots, footprints), global) = (Default::default(), ordered_accesses(&program, alignment, info));
         let mut reader = Reader {
             program: &program,
             plan,
-            ranges,
+            ranges: alignment.ranges(),
             global,
             views: &views,
             copied,

@@ -5,10 +5,11 @@
 //! first wave store before the last has loaded.
 
 use super::footprint::Hazard;
+use crate::analysis::Alignment;
 use crate::analysis::dataflow::{Domain, Facts, solve};
 use crate::analysis::program::Program;
 use crate::global_plan::{Atomic, AtomicKind, GlobalOp};
-use dotile_ir::{Kind, ModuleInfo, Op, Type, Value};
+use dotile_ir::{Kind, ModuleInfo, Op, Type, Value, ops};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,16 +23,18 @@ pub struct GlobalFootprint {
     copies: Hazard,
     /// Whether the access matters only in that first thread.
     is_first_only: bool,
+    /// Whether its addresses repeat, so that its shape says nothing about who reads what.
+    is_broadcast: bool,
 }
 
 impl GlobalFootprint {
     pub fn hazard(&self, other: &Self) -> Hazard {
-        let are_scalars = !self.addresses.is_tensor() && !other.addresses.is_tensor();
-        let have_same_holders = (self.addresses.shape(), self.addresses.encoding())
-            == (other.addresses.shape(), other.addresses.encoding());
-        // Two arguments are different memory, as a kernel's author takes them to be. But a scalar costs little to order.
+        let holders = |own: &Self| (!own.is_broadcast).then(|| (own.addresses.shape(), own.addresses.encoding()));
+        let have_same_holders = holders(self).is_some() && holders(self) == holders(other);
+        // Two arguments are different memory, as a kernel's author takes them to be. But a kernel that
+        // works in place has the same shape on both sides.
         let may_alias = self.origins & other.origins != 0
-            || self.element == other.element && (are_scalars || (self.origins | other.origins) & UNKNOWN != 0);
+            || self.element == other.element && (have_same_holders || (self.origins | other.origins) & UNKNOWN != 0);
         let is_one_thread = have_same_holders && self.is_first_only && other.is_first_only;
         if !may_alias || !(self.is_write || other.is_write) || is_one_thread {
             return Hazard::None;
@@ -44,9 +47,9 @@ impl GlobalFootprint {
 }
 
 /// The accesses that have a hazard with some other.
-pub fn ordered_accesses(program: &Program, info: ModuleInfo) -> FxHashMap<Op, GlobalFootprint> {
+pub fn ordered_accesses(program: &Program, alignment: &Alignment, info: ModuleInfo) -> FxHashMap<Op, GlobalFootprint> {
     let (origins, spread) = (solve(program, &OriginRules), spread_values(program));
-    let accesses = program.ops.iter().filter_map(|&op| Some((op, footprint(op, &origins, &spread, info)?)));
+    let accesses = program.ops.iter().filter_map(|&op| Some((op, footprint(op, &origins, &spread, alignment, info)?)));
     let mut accesses: FxHashMap<Op, GlobalFootprint> = accesses.collect();
     let kinds: FxHashSet<GlobalFootprint> = accesses.values().copied().collect();
     let has_hazard = |own: &&GlobalFootprint| kinds.iter().any(|other| own.hazard(other) != Hazard::None);
@@ -55,7 +58,13 @@ pub fn ordered_accesses(program: &Program, info: ModuleInfo) -> FxHashMap<Op, Gl
     accesses
 }
 
-fn footprint(op: Op, origins: &Facts<Origins>, spread: &FxHashSet<Value>, info: ModuleInfo) -> Option<GlobalFootprint> {
+fn footprint(
+    op: Op,
+    origins: &Facts<Origins>,
+    spread: &FxHashSet<Value>,
+    alignment: &Alignment,
+    info: ModuleInfo,
+) -> Option<GlobalFootprint> {
     let (access, is_write, is_first_only) = match (Atomic::of(op), GlobalOp::of(op)) {
         (Some(atomic), _) => (atomic.access, atomic.kind != AtomicKind::Load, true),
         (_, Some(store)) if store.value.is_some() => (store, true, true),
@@ -64,24 +73,48 @@ fn footprint(op: Op, origins: &Facts<Origins>, spread: &FxHashSet<Value>, info: 
     };
     let (pointer, addresses) = (access.base.unwrap_or(access.addresses), access.addresses.ty());
     let copy_bits = if addresses.is_tensor() { addresses.layout().ok()?.copy_bits().1 } else { info.threads() - 1 };
-    let copies = match copy_bits {
+    // Threads that load from one address, as after a broadcast, hold copies too, and each uses its own.
+    let bases = addresses.layout().map(|layout| layout.thread()).unwrap_or_default();
+    let is_broadcast =
+        |&(_, &basis): &(usize, &u32)| !is_write && basis != 0 && alignment.is_constant_along(access.addresses, basis);
+    let broadcast_bits = bases.iter().enumerate().filter(is_broadcast).fold(0, |bits, (bit, _)| bits | 1 << bit);
+    let is_first_only = is_first_only && broadcast_bits == 0;
+    let copies = match copy_bits | broadcast_bits {
         0 => Hazard::None,
         lanes if lanes < info.target.wave_size() => Hazard::WithinWarp,
         _ => Hazard::BetweenWarps,
     };
+    let is_broadcast = broadcast_bits != 0;
     let (origins, element) = (*origins.get(&pointer)?, pointer.ty().element().pointee()?);
-    Some(GlobalFootprint { origins, addresses, element, is_write, copies, is_first_only })
+    Some(GlobalFootprint { origins, addresses, element, is_write, copies, is_first_only, is_broadcast })
 }
 
-/// The values whose copies in other threads are used. Any other is only stored, after elementwise ops.
+/// The values whose copies in other threads are used. Any other is only stored, after elementwise ops and loops.
 fn spread_values(program: &Program) -> FxHashSet<Value> {
-    let mut spread = FxHashSet::default();
-    for &op in program.ops.iter().rev() {
-        let stays = op.kind().is_elementwise() && !op.results().any(|result| spread.contains(&result))
-            || matches!(op.kind(), Kind::Store | Kind::BufferStore);
+    let mut pending = vec![];
+    for &op in &program.ops {
+        // How many of the first operands are used, and not only handed on.
+        let used = match op.kind() {
+            Kind::For => ops::For::FIRST_INIT,
+            Kind::Condition => 1,
+            Kind::Yield if op.parent().is_some_and(|owner| owner.kind() != Kind::ExecuteRegion) => 0,
+            Kind::While | Kind::Store | Kind::BufferStore => 0,
+            kind if kind.is_elementwise() => 0,
+            _ => op.operand_count(),
+        };
         // A scalar beside tensors, such as a buffer's pointer, goes to all threads.
-        let has_tensors = op.operands().any(|operand| operand.ty().is_tensor());
-        spread.extend(op.operands().filter(|operand| !stays || has_tensors && !operand.ty().is_tensor()));
+        let hands_on = matches!(op.kind(), Kind::For | Kind::Condition | Kind::Yield | Kind::While);
+        let spreads_scalars = !hands_on && op.operands().any(|operand| operand.ty().is_tensor());
+        pending.extend(op.operands().take(used));
+        pending.extend(op.operands().filter(|operand| spreads_scalars && !operand.ty().is_tensor()));
+    }
+    let mut spread = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if spread.insert(value) {
+            pending.extend(value.incoming());
+            pending
+                .extend(value.defining_op().filter(|op| op.kind().is_elementwise()).into_iter().flat_map(Op::operands));
+        }
     }
     spread
 }

@@ -16,7 +16,7 @@ pub const WITHIN_WARP: &str = "dotile.within_warp";
 
 /// The function must be as it was when `plan` was made.
 pub fn insert_barriers(func: Op, plan: &LdsPlan, alignment: &Alignment, info: ModuleInfo) {
-    let Events { graph, footprints } = Events::new(func, plan, alignment.ranges(), info);
+    let Events { graph, footprints } = Events::new(func, plan, alignment, info);
     let context = func.context();
     for (anchor, sync) in placement::place(&graph, &footprints, info.warps == 1) {
         let (mut builder, barrier) =

@@ -66,10 +66,10 @@ pub(super) fn exp(x: Num) -> Num {
 
 /// `tl.exp`. For NVIDIA, Triton rounds the exponent's product, and so errs by up to `|x|` more units in the last place.
 pub(super) fn fast_exp(x: Num) -> Num {
-    if x.is(F32) && !x.target().is_amd() && !x.flushes() {
-        (x * LOG2_E).hardware("", "llvm.nvvm.ex2.approx")
-    } else {
-        exp(x)
+    match x.is(F32) {
+        true if x.flushes() => exp2(x * LOG2_E),
+        true if !x.target().is_amd() => (x * LOG2_E).hardware("", "llvm.nvvm.ex2.approx"),
+        _ => exp(x),
     }
 }
 
