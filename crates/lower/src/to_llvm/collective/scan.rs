@@ -42,11 +42,11 @@ impl Lowering<'_> {
         if layout.warp.contains(&bit) {
             return self.preceding_across_warps(level, totals);
         }
+        if layout.lane.contains(&bit) {
+            return self.preceding_across_lanes(level, totals);
+        }
         let pairs = Level { op, layout: combined(layout, bit), axis: axis ^ bit };
-        let mut halves = match layout.lane.iter().position(|&basis| basis == bit) {
-            Some(lane) => self.pair_up(totals, 1 << lane, self.lanes_with_copies(layout), true),
-            None => [0, bit].map(|origin| totals.rows_at(layout, &pairs.layout, origin)),
-        };
+        let mut halves = [0, bit].map(|origin| totals.rows_at(layout, &pairs.layout, origin));
         if level.first() != 0 {
             halves.reverse();
         }
@@ -59,6 +59,45 @@ impl Lowering<'_> {
         let [early, late] = [before_early, before_late].map(|table| table.rearranged(&pairs.layout, layout));
         let is_early = self.rows_with(layout, bit, level.first());
         Ok(self.select_rows(|row| is_early[row], &early, &late))
+    }
+
+    /// For the next bits of the axis, as long as they are those of lanes. Each lane keeps only its group's total and
+    /// what precedes it in the group, so that no level's values stay in registers for the way down.
+    fn preceding_across_lanes(&mut self, level: &Level, totals: &Table) -> Result<Table> {
+        let mut groups = Level { layout: level.layout.clone(), ..*level };
+        let (mut totals, mut within) = (totals.clone(), None::<Table>);
+        let next_lane = |groups: &Level| {
+            let bit = groups.axis & groups.axis.wrapping_neg();
+            groups.layout.lane.iter().position(|&basis| basis == bit && bit != 0).map(|lane| (bit, 1 << lane))
+        };
+        while let Some((bit, lane)) = next_lane(&groups) {
+            let mut halves = self.pair_up(&totals, lane, self.lanes_with_copies(&groups.layout), true);
+            if level.first() != 0 {
+                halves.reverse();
+            }
+            within = Some(match within {
+                None => halves[0].clone(),
+                Some(within) => {
+                    let joined = self.combine(level.op, &halves[0], &within)?;
+                    let [is_first, is_early] = [level.axis ^ groups.axis, bit]
+                        .map(|bits| self.rows_with(&level.layout, bits, level.first())[0]);
+                    let late = self.select_rows(|_| is_first, &halves[0], &joined);
+                    self.select_rows(|_| is_early, &within, &late)
+                }
+            });
+            groups = Level { op: level.op, layout: combined(&groups.layout, bit), axis: groups.axis ^ bit };
+            if groups.axis != 0 {
+                totals = self.combine(level.op, &halves[0], &halves[1])?;
+            }
+        }
+        let within = within.unwrap_or_else(|| totals.clone());
+        if groups.axis == 0 {
+            return Ok(within);
+        }
+        let before_group = self.preceding(&groups, &totals)?;
+        let joined = self.prepended(&groups, &before_group, &within)?;
+        let is_first = self.rows_with(&level.layout, level.axis ^ groups.axis, level.first())[0];
+        Ok(self.select_rows(|_| is_first, &before_group, &joined))
     }
 
     /// Every warp works out what precedes all warps' blocks, and keeps its own.

@@ -8,7 +8,7 @@ use super::{Num, polynomial};
 use std::f64::consts::PI;
 
 /// `ln(2π) / 2 - 1 / 2`.
-const STIRLING_CONSTANT: f64 = 0.41893853320467273;
+const STIRLING_CONSTANT: f64 = 0.4189385332046727;
 
 /// For an `x` that is not negative. Small ones step to near 2, by `gamma(x + 1) = x gamma(x)`.
 fn of_positive(x: Num) -> Num {
