@@ -120,7 +120,7 @@ TUNED: dict[str, Callable[[], Pair]] = {
     "sort": lambda: both(lambda x: x.sort(-1).values * 2, f32(65536, 128)),
     "long-cumsum": lambda: both(lambda x: x.cumsum(0), indices(100, 1 << 24)),
     "bucketize": lambda: both(lambda x, ends: torch.bucketize(x, ends) + 1, f32(1 << 24), f32(256).sort().values),
-    "power": lambda: both(lambda x, y: x.abs().pow(y) + y.exp() + x.abs().log(), f32(1 << 25), f32(1 << 25)),
+    "power": lambda: both(lambda x, y: x.pow(y) + y.exp() + x.log(), f32(1 << 25).abs() + 0.1, f32(1 << 25)),
     "special": lambda: both(lambda x: x.tanh().mul(0.99).erfinv() + x.abs().add(1).lgamma() + x.erfc(), f32(1 << 25)),
     "angles": lambda: both(lambda x, y: x.atan2(y) + x.hypot(y) + y.cos() + x.fmod(0.7), f32(1 << 25), f32(1 << 25)),
     "mish": lambda: both(lambda x: F.mish(x) + F.elu(x), bf16(1 << 26)),

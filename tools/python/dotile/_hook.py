@@ -17,6 +17,7 @@ from triton.runtime.errors import OutOfResources
 
 from dotile import _caches, _inductor
 from dotile._command import CommandError, find_binary, run
+from dotile._older_syntax import respelled
 from dotile._options import with_options
 
 Mode = Literal["refine", "backend"]
@@ -25,6 +26,7 @@ Stage = Callable[[Any, Metadata], Any]
 
 # The first with a stage hook.
 TRITON_NEEDED = (3, 6)
+TRITON_VERSION = tuple(int(part) for part in triton.__version__.split(".")[:2])
 # What `dotile compile` emits for each of Triton's stages. NVIDIA's last one, `cubin`, stays Triton's.
 EMITS = {"llir": "llvm", "amdgcn": "asm", "ptx": "asm", "hsaco": "obj"}
 # Triton's launcher reads these. A kernel from Dotile uses no such memory.
@@ -55,7 +57,7 @@ def install(mode: Mode = "backend", *, options: Sequence[str] = ()) -> None:
         raise ValueError(f"mode is 'refine' or 'backend', not {mode!r}")
     if isinstance(options, str):
         raise TypeError(f"options is a list of flags, such as [{options!r}]")
-    if tuple(int(part) for part in triton.__version__.split(".")[:2]) < TRITON_NEEDED:
+    if TRITON_VERSION < TRITON_NEEDED:
         raise RuntimeError(f"the hook needs Triton 3.6 or later, and this is {triton.__version__}")
     binary = find_binary()
     # The file's time tells apart two builds of one version.
@@ -128,6 +130,7 @@ class _Compilation:
             try:
                 path = Path(folder, "refined.ttgir")
                 self._compile(str(module), folder, "--emit", "ttgir", "-o", path)
+                path.write_text(respelled(path.read_text("utf-8"), TRITON_VERSION), "utf-8")
                 refined = ir.parse_mlir_module(str(path), module.context)
             except CommandError as why:
                 return _leave_to_triton(module, metadata, str(why))

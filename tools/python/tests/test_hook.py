@@ -12,6 +12,8 @@ from triton.runtime.jit import MockTensor
 import dotile
 from dotile._command import run
 from dotile._frontend import gpu_target
+from dotile._hook import TRITON_VERSION
+from dotile._older_syntax import respelled
 
 
 def compile_matmul(target="gfx942", element="fp16", **options):
@@ -48,6 +50,8 @@ def test_dotile_is_the_whole_back_end(tmp_path, binary, target):
 
 
 def test_the_jit_takes_the_hook_and_keeps_its_kernels_apart(monkeypatch):
+    if TRITON_VERSION < (3, 8):
+        pytest.importorskip("torch", reason="Triton's AMD back end imports it")
     no_gpu = SimpleNamespace(
         get_current_device=lambda: 0,
         get_current_stream=lambda _: 0,
@@ -98,7 +102,7 @@ def test_a_refused_kernel_goes_on_through_triton(mode):
     ("mode", "script", "options", "why"),
     [
         ("backend", "kill -9 $$", {}, "exited with status -9"),
-        ("backend", "exit 1", {"llvm_fn_attrs": "noinline"}, "the option `llvm_fn_attrs`"),
+        ("backend", "exit 1", {"instrumentation_mode": "other"}, "the option `instrumentation_mode`"),
         ("refine", 'echo "not IR" > "$8"', {}, "Triton rejected the refined kernel"),
     ],
 )
@@ -144,7 +148,8 @@ def test_an_earlier_hook_still_runs_and_comes_back(fake_binary):
         dotile.install("backend")
         with pytest.warns(dotile.FallbackWarning):
             compile_matmul()
-        assert calls == [0, 5]
+        # Triton 3.6 does not ask for a key.
+        assert calls == [0, 5][TRITON_VERSION < (3, 7) :]
         dotile.uninstall()
         assert triton.knobs.runtime.add_stages_inspection_hook is earlier
 
@@ -195,6 +200,30 @@ def test_one_run_of_the_command_gives_every_stage(tmp_path, binary, fake_binary)
     dotile.install("backend")
     assert {"llir", "amdgcn", "hsaco"} <= compile_matmul().asm.keys()
     assert (tmp_path / "runs").read_text() == "run\n"
+
+
+POLICY = "cachePolicy = #tt.cache_policy<cache_modifier = cg, eviction_policy = evict_last>"
+CLAUSES = "cacheModifier = cg evictionPolicy = evict_last"
+
+
+@pytest.mark.parametrize(
+    ("new", "old"),
+    [
+        ("rocdl.sched.barrier valu|salu loc(#a)", "rocdl.sched.barrier 6 loc(#a)"),
+        ("rocdl.sched.barrier none", "rocdl.sched.barrier 0"),
+        ("ttg.barrier local loc(#a)", "ttg.local_barrier loc(#a)"),
+        ("ttg.barrier all", "gpu.barrier"),
+        (f"tt.load %p {{{POLICY}}} : !t", f"tt.load %p {CLAUSES} : !t"),
+        (f"tt.load %p {{a = 1, {POLICY}, b}} : !t", f"tt.load %p {CLAUSES} {{a = 1, b}} : !t"),
+        (
+            f"amdg.buffer_load %p[%i] {{{POLICY}, b}} : !tt.ptr<f16> -> !t",
+            f"amdg.buffer_load %p[%i] {CLAUSES} {{b}} : !t",
+        ),
+        (f"amdg.buffer_load_to_local %p[%i] {POLICY} into %v", f"amdg.buffer_load_to_local %p[%i] {CLAUSES} into %v"),
+    ],
+)
+def test_a_refined_kernel_is_respelled_for_an_older_triton(new, old):
+    assert (respelled(new, (3, 6)), respelled(new, (3, 9))) == (old, new)
 
 
 def test_install_says_what_is_wrong(tmp_path, monkeypatch):

@@ -114,7 +114,7 @@ impl Emitter {
     /// Counts the work on `elements` of an op that is spread over blocks. A block ends with a branch that is never
     /// taken, and that AMD's code generator cannot see through.
     pub fn step(&mut self, elements: usize) {
-        const ELEMENTS_IN_BLOCK: usize = 64;
+        const ELEMENTS_IN_BLOCK: usize = 32;
         let Some(steps) = self.steps_in_block.map(|steps| steps + elements) else { return };
         self.steps_in_block = Some(steps % ELEMENTS_IN_BLOCK);
         if steps < ELEMENTS_IN_BLOCK {
