@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
 
 import dotile
 from dotile._command import run
@@ -247,6 +248,22 @@ def test_a_scale_that_is_only_read_takes_no_barrier(check):
     args, expect = (x, np.array([2], np.float32), np.array([4])), {"x": 2 * x, "count": np.array([5])}
     assembly = check(kernel, (1,), args, expect, num_warps=4)
     assert "s_barrier" not in assembly and "bar.sync" not in assembly
+
+
+def test_exact_functions_of_the_library(check):
+    @triton.jit
+    def kernel(x, y, following, exponents, rounded):
+        at = tl.arange(0, 8)
+        a = tl.load(x + at)
+        tl.store(following + at, libdevice.nextafter(a, tl.load(y + at)).to(tl.int32, bitcast=True))
+        tl.store(exponents + at, libdevice.ilogb(a))
+        tl.store(rounded + at, libdevice.llrint(a))
+
+    x = np.array([0, -0.0, 1, -1, 2.5, -3.5, 1e-45, 3e9], np.float32)
+    y = np.array([1, -1, 1, 0, 0, -np.inf, 0, np.inf], np.float32)
+    exponents = np.where(x == 0, -(2**31), np.frexp(x)[1] - 1).astype(np.int32)
+    expect = {"following": np.nextafter(x, y).view(np.int32), "exponents": exponents, "rounded": np.rint(x).astype(int)}
+    check(kernel, (1,), (x, y, np.zeros(8, np.int32), np.zeros(8, np.int32), np.zeros(8, int)), expect)
 
 
 def test_fusion_off_rounds_twice(check):

@@ -23,6 +23,9 @@ use dotile_layout::Distributed;
 use fact::Fact;
 use rules::Rules;
 
+/// A check and its branch cost more than the one access that a pair would save.
+const LEAST_CHECKED_GAIN: usize = 4;
+
 pub struct Alignment {
     ranges: Ranges,
     exact: Facts<Fact>,
@@ -71,11 +74,11 @@ impl Alignment {
         access.plan(&self.exact)
     }
 
-    /// The widest accesses, with a check if that makes them wider.
+    /// The widest accesses, with a check if that makes them much wider.
     pub fn widest_access(&self, access: &GlobalAccess) -> Result<AccessPlan> {
         let proved = self.proved_access(access)?;
         let checked = self.past_first.as_ref().map(|facts| access.plan(facts)).transpose()?;
-        let wider = checked.filter(|checked| checked.groups.len() < proved.groups.len());
+        let wider = checked.filter(|checked| checked.groups.len() * LEAST_CHECKED_GAIN <= proved.groups.len());
         Ok(wider.map_or(proved, |plan| AccessPlan { needs_check: true, ..plan }))
     }
 }
