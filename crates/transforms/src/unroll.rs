@@ -28,7 +28,11 @@ const LESS: i64 = 2;
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
     for function in root.all(Kind::Func) {
-        let (module, loops) = (ModuleInfo::of(function, options)?, function.all(Kind::For).into_iter().map(ops::For));
+        let loops = function.all(Kind::For);
+        if loops.is_empty() {
+            continue;
+        }
+        let (module, loops) = (ModuleInfo::of(function, options)?, loops.into_iter().map(ops::For));
         let short: Vec<_> =
             loops.filter_map(|repeat| Some((repeat, registers_if_short(repeat, module.target)?))).collect();
         let bodies: Vec<Block> = short.iter().map(|(repeat, _)| repeat.body()).collect();
