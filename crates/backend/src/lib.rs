@@ -74,8 +74,8 @@ impl LlvmModule {
                 let behavior = llvm_sys::LLVMModuleFlagBehavior::LLVMModuleFlagBehaviorError;
                 LLVMAddModuleFlag(module, behavior, key.as_ptr().cast(), key.len(), LLVMValueAsMetadata(version));
                 atomics::promise_device_memory(module, traits.allows_float_atomics);
+                direct_copies::separate_from_reads(module);
             }
-            direct_copies::separate_from_reads(module);
             let optimized =
                 translated.optimize(if target.is_amd() || traits.has_dots { PASSES } else { COMBINING_PASSES })?;
             if target.is_amd() {

@@ -86,6 +86,9 @@ impl Lowering<'_> {
         let is_whole = self.emit.exprs.not(strays);
         let writes_vectors = self.emit.exprs.binary(BinaryOp::And, is_first, is_whole);
         write(&mut self.emit, vectors.iter().map(|vector| (vector.place, &*vector.group)).collect(), writes_vectors);
+        if self.emit.exprs.as_constant(strays) == Some(0) {
+            return Ok(());
+        }
         let places = self.places(&access)?;
         let elements = vectors.iter().flat_map(|vector| vector.group.chunks(1)).map(|one| (places[one[0]], one));
         self.emit.only_if(strays, |emit| write(emit, elements.collect(), is_first));

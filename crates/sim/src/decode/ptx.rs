@@ -77,20 +77,10 @@ impl<'m> Decoder<'m> {
             ("atom", ["cas", _], [expected, new]) => return self.compare_exchange(place, ty, expected, new).ok(),
             ("atom", ["add", .., format], _) if format.contains('f') => "fadd",
             ("atom", ["exch", _], _) => "xchg",
-            ("atom", ["max", format], _) => {
-                if format.starts_with('s') {
-                    "smax"
-                } else {
-                    "umax"
-                }
-            }
-            ("atom", ["min", format], _) => {
-                if format.starts_with('s') {
-                    "smin"
-                } else {
-                    "umin"
-                }
-            }
+            ("atom", ["max", format], _) if format.starts_with('s') => "smax",
+            ("atom", ["max", _], _) => "umax",
+            ("atom", ["min", format], _) if format.starts_with('s') => "smin",
+            ("atom", ["min", _], _) => "umin",
             ("atom", [same @ ("add" | "and" | "or" | "xor"), _], _) => same,
             _ => return None,
         };

@@ -83,15 +83,15 @@ impl Domain for Rules<'_> {
         let input = |operand: usize| facts.get(&op.operand(operand)).copied();
         // Wrapping moves the slot unless the size is a power of two. Small terms wrap only to a negative index.
         let wraps_evenly = self.size.count_ones() == 1;
-        let constant =
-            |operand: usize| op.operand(operand).constant_int().filter(|&n| wraps_evenly || i16::try_from(n).is_ok());
+        let number = |value: Value| value.constant_int().filter(|&n| wraps_evenly || i16::try_from(n).is_ok());
+        let constant = |operand: usize| number(op.operand(operand));
         let ty = op.result(index).ty();
         if ty.is_tensor() || ty.int_bits().is_some_and(|bits| bits < 32) {
             return Some(UNKNOWN);
         }
         Some(match op.kind() {
             Kind::Constant => {
-                let value = op.result(0).constant_int().filter(|&n| wraps_evenly || i16::try_from(n).is_ok());
+                let value = number(op.result(0));
                 Index { slot: value.map(|value| self.slot(value, None)), most: value }
             }
             Kind::AddI => match (constant(0), constant(1)) {

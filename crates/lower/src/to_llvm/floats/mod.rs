@@ -64,7 +64,7 @@ impl Lowering<'_> {
                 let integers = source.to_integers(&mut self.emit, to, kind == Kind::FPToSI);
                 let magnitude =
                     self.alignment.ranges().greatest_magnitude(op.operand(0)).filter(|_| kind == Kind::FPToSI);
-                return Ok(magnitude.map_or(integers.clone(), |most| integers.within(&mut self.emit, most as i64)));
+                return Ok(magnitude.map(|most| integers.within(&mut self.emit, most as i64)).unwrap_or(integers));
             }
             Kind::FpToFp if ops::FpToFp(op).rounding() == Some(ops::Rounding::Rtz) => (TowardZero, Overflow::Saturates),
             Kind::FpToFp => (NearestEven, Overflow::Saturates),
