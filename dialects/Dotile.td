@@ -56,3 +56,18 @@ def ClusterExchangeOp : DotileOp<"cluster_exchange", "Elements of `src` from any
   let results = (outs Tensor:$result);
   let assemblyFormat = "$src `` $sources attr-dict `:` type($src) `->` type($result)";
 }
+
+def ReblockOp : DotileOp<"reblock", "The same tensor map, as a descriptor whose blocks have more or fewer of its boxes", [Pure]> {
+  let arguments = (ins DescriptorType:$src);
+  let results = (outs DescriptorType:$result);
+  let assemblyFormat = "$src attr-dict `:` qualified(type($src)) `to` qualified(type($result))";
+}
+
+def MemDescPartOp : DotileOp<"memdesc_part", "One of several buffers that lie side by side in each stage of a ring", [IsView]> {
+  let description = [{
+    The entries of `src` make `stages` equal runs. The result starts `offset` entries into the run `index`, and ends within it.
+  }];
+  let arguments = (ins MemDescType:$src, I32:$index, I32Attr:$stages, I32Attr:$offset);
+  let results = (outs MemDescType:$result);
+  let assemblyFormat = "$src `[` $index `]` attr-dict `:` qualified(type($src)) `->` qualified(type($result))";
+}

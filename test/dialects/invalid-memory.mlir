@@ -301,3 +301,22 @@ tt.func @gaps(%x: !ttg.memdesc<8x4xf32, #plain, #smem, 8x8>) {
   %0 = ttg.memdesc_reinterpret %x : !ttg.memdesc<8x4xf32, #plain, #smem, 8x8> -> !ttg.memdesc<32xf32, #flat, #smem>
   tt.return
 }
+
+// -----
+
+#rows = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
+#smem = #ttg.shared_memory
+tt.func @past_its_stage(%x: !ttg.memdesc<12x8x64xf16, #rows, #smem>, %i: i32) {
+  // expected-error @+1 {{takes 4 entries from 3 on, which are not within one of 2 equal runs of 12}}
+  %0 = dotile.memdesc_part %x[%i] {offset = 3 : i32, stages = 2 : i32} : !ttg.memdesc<12x8x64xf16, #rows, #smem> -> !ttg.memdesc<32x64xf16, #rows, #smem>
+  tt.return
+}
+
+// -----
+
+#rows = #ttg.nvmma_shared<{swizzlingByteWidth = 128, transposed = false, elementBitWidth = 16}>
+tt.func @other_boxes(%x: !tt.tensordesc<128x128xf16, #rows>) {
+  // expected-error @+1 {{which needs another tensor map}}
+  %0 = dotile.reblock %x : !tt.tensordesc<128x128xf16, #rows> to !tt.tensordesc<64x128xf16, #rows>
+  tt.return
+}

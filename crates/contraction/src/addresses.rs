@@ -41,10 +41,18 @@ impl<'p> Workgroup<'p> {
             let count = writer.exprs.cast(schedule.domain.extent(schedule.role(role).tiles), 32);
             writer.exprs.with_constant(BinaryOp::Max, count, 1)
         });
-        let most = counts.iter().fold(i64::from(tiling.split_k), |n, &c| n.saturating_mul(writer.exprs.facts(c).max));
+        let most = counts.iter().fold(i64::from(tiling.split_k * tiling.cluster_size()), |n, &c| {
+            n.saturating_mul(writer.exprs.facts(c).max)
+        });
         let id = writer.symbol(id, [0, most.min(i32::MAX.into()) - 1]);
         let exprs = &mut writer.exprs;
-        let [part, batch, m, n] = locate(exprs, id, tiling.split_k, counts, tiling.band);
+        let [rows, columns] = tiling.cluster.map(|peers| exprs.constant(32, peers.into()));
+        let [rest, row] = divide(exprs, id, rows);
+        let [cluster, column] = divide(exprs, rest, columns);
+        let mirrored = |[first, m, n]: [Expr; 3]| if tiling.band_of == Role::N { [first, n, m] } else { [first, m, n] };
+        let band = tiling.band.div_ceil(tiling.peers_along(tiling.band_of));
+        let [part, place @ ..] = locate(exprs, cluster, tiling.split_k, mirrored(counts), band);
+        let [batch, m, n] = mirrored(place);
 
         let ranges = ROLES.map(|role| match tiling.dot_extent(role) {
             1 => exprs.constant(32, 0),
@@ -60,6 +68,11 @@ impl<'p> Workgroup<'p> {
             leaves.push((slice, ranges[0]));
         }
         leaves.extend(ROLES.iter().zip([batch, m, n]).map(|(&role, index)| (schedule.role(role).tiles, index)));
+        leaves.extend(
+            [(Role::M, row), (Role::N, column)]
+                .into_iter()
+                .filter_map(|(role, index)| Some((schedule.role(role).peer?, index))),
+        );
         leaves.extend(schedule.split.map(|[parts, _]| (parts, part)));
 
         let all = schedule.role(Role::K).tiles;
@@ -207,7 +220,15 @@ fn locate(exprs: &mut Exprs, id: Expr, parts: u32, [batches, rows, columns]: [Ex
     let [bands_before, id] = divide(exprs, id, per_band);
     let first_row = exprs.scale(bands_before, band.into());
     let left = exprs.sub(rows, first_row);
-    let height = exprs.binary(BinaryOp::Min, left, height);
-    let [column, row] = divide(exprs, id, height);
+    let [column, row] = if let Some(rows) = exprs.as_constant(rows) {
+        // Two divisions by constants are quicker than one by a variable.
+        let (last, is_last) =
+            (exprs.constant(32, (rows - 1) % i64::from(band) + 1), exprs.compare(Predicate::Less, left, height));
+        let [in_last, in_others] = [last, height].map(|height| divide(exprs, id, height));
+        [0, 1].map(|part| exprs.select(is_last, in_last[part], in_others[part]))
+    } else {
+        let height = exprs.binary(BinaryOp::Min, left, height);
+        divide(exprs, id, height)
+    };
     [part, batch, exprs.add(first_row, row), column]
 }

@@ -5,13 +5,13 @@ use super::blocks::Blocks;
 use super::problem::Tensor;
 use super::writer::Writer;
 use super::{plan::Plan, steps};
-use dotile_expr::{BinaryOp, Exprs, Predicate};
+use dotile_expr::{Exprs, Predicate};
 use dotile_ir::CodeOptions;
 use dotile_ir::attributes::choices::LAYOUT;
 use dotile_ir::attributes::{NUM_STAGES, hints, module};
 use dotile_ir::ops::{self, MemoryOrder, MemoryScope, RmwKind};
 use dotile_ir::prelude::*;
-use dotile_ir::{Attr, Block, Builder, Kind, Op, OpSpec, TensorType, Type, Value};
+use dotile_ir::{Attr, Block, Builder, Kind, Op, OpSpec, Type, Value};
 use dotile_layout::Encoding;
 use dotile_target::WIDEST_ACCESS_BYTES;
 
@@ -57,23 +57,26 @@ fn write_body(plan: &Plan, exprs: Exprs, arguments: &[Value], before: Op) {
     let writer = &mut Writer::new(Builder::before(before), exprs);
     plan.schedule.sizes.iter().zip(&arguments[3..]).for_each(|(&(_, size), &value)| writer.bind(size, value));
     let (pointers, i32) = ([0, 1, 2].map(|index| arguments[index]), writer.context().int_type(32));
-    let blocks = [Tensor::A, Tensor::B, Tensor::Out]
-        .map(|tensor| plan.has_descriptors.then(|| Blocks::new(writer, plan, tensor, pointers[tensor as usize]))?);
+    let mut blocks = [vec![], vec![], vec![]];
+    for (blocking, &descriptor) in plan.blockings.iter().zip(&arguments[3 + plan.schedule.sizes.len()..]) {
+        blocks[blocking.tensor as usize].push(Blocks { blocking, descriptor });
+    }
     let write_tile = |writer: &mut Writer, id: Value| {
         let workgroup = Workgroup::new(plan, writer, pointers, id);
-        let element = writer.context().scalar_type(plan.problem.contraction.output);
-        let zero = writer.number(TensorType { shape: plan.tiling.shape(Tensor::Out), element, encoding: None }.ty(), 0);
-        let sum = steps::multiply(writer, &workgroup, &blocks, zero);
-        store(writer, &workgroup, blocks[Tensor::Out as usize].as_ref(), sum);
+        for (strip, sum) in steps::multiply(writer, &workgroup, &blocks).into_iter().enumerate() {
+            store(writer, &workgroup, blocks[Tensor::Out as usize].get(strip), sum);
+        }
     };
     let id = writer.value(ops::ProgramId::spec(ops::GridAxis::X), i32);
-    let Some([workgroups, tiles]) = plan.tiling.persistence(&plan.problem).map(|counts| counts.map(i64::from)) else {
+    let counts = plan.tiling.persistence(&plan.problem).filter(|[workgroups, tiles]| workgroups < tiles);
+    let Some([workgroups, tiles]) = counts.map(|counts| counts.map(i64::from)) else {
         return write_tile(writer, id);
     };
     let id = writer.symbol(id, [0, workgroups - 1]);
-    let [zero, tiles] = [0, tiles].map(|number| writer.exprs.constant(32, number));
-    let left = writer.exprs.sub(tiles, id);
-    let rounds = writer.exprs.with_constant(BinaryOp::CeilDiv, left, workgroups);
+    let [zero, fewer, more, left] = [0, tiles / workgroups, tiles / workgroups + 1, tiles % workgroups]
+        .map(|number| writer.exprs.constant(32, number));
+    let takes_more = writer.exprs.compare(Predicate::Less, id, left);
+    let rounds = writer.exprs.select(takes_more, more, fewer);
     writer.for_loop([zero, rounds], &[], |writer, round, _| {
         let first = writer.exprs.scale(round, workgroups);
         let tile = writer.exprs.add(first, id);
@@ -94,8 +97,8 @@ fn describe_module(builder: &mut Builder, module: Op, plan: &Plan) {
     ] {
         builder.set_attr(module, name, value);
     }
-    if plan.tiling.cluster > 1 {
-        builder.set_attr(module, module::CLUSTER_SIZE, context.i32(plan.tiling.cluster.into()));
+    if plan.tiling.cluster_size() > 1 {
+        builder.set_attr(module, module::CLUSTER_SIZE, context.i32(plan.tiling.cluster_size().into()));
     }
     if plan.layouts.is_some()
         && target
@@ -115,14 +118,20 @@ fn describe_module(builder: &mut Builder, module: Op, plan: &Plan) {
 fn open(builder: &mut Builder, plan: &Plan, name: &str) -> Block {
     let (context, loc) = (builder.context(), builder.loc);
     let pointer = |tensor| context.scalar_type(plan.problem.element(tensor)).pointer();
-    let pointers = [("a", Tensor::A), ("b", Tensor::B), ("out", Tensor::Out)];
-    let mut arguments = pointers.map(|(name, tensor)| (name.to_owned(), pointer(tensor), WIDEST_ACCESS_BYTES)).to_vec();
+    let tensors = Tensor::ALL;
+    let mut arguments = tensors.map(|tensor| (tensor.name().to_owned(), pointer(tensor), WIDEST_ACCESS_BYTES)).to_vec();
     arguments.extend(plan.schedule.sizes.iter().map(|&(axis, _)| {
         // No axis has a dot in its name, so this keeps every argument's name unique.
         let name = &plan.problem.contraction.axes[axis].name;
-        let suffix = if pointers.iter().any(|(taken, _)| taken == name) { ".size" } else { "" };
+        let suffix = if tensors.iter().any(|tensor| tensor.name() == name) { ".size" } else { "" };
         (format!("{name}{suffix}"), context.int_type(64), plan.problem.multiples[axis])
     }));
+    arguments.extend(
+        plan.blockings
+            .iter()
+            .enumerate()
+            .map(|(index, own)| (format!("{}.map{index}", own.tensor.name()), own.descriptor_type(context), 1)),
+    );
     let types: Vec<Type> = arguments.iter().map(|&(_, ty, _)| ty).collect();
     let hint = |&(.., multiple): &(String, Type, u32)| {
         context.dictionary((multiple > 1).then(|| (hints::DIVISIBILITY, context.i32(multiple.into()))).as_slice())

@@ -1,9 +1,9 @@
 //! The layouts that a kernel asks of the middle end: those that the user has given, and those that make FMA dots fast.
 
-use super::options::{Overrides, Path, Staging};
+use super::options::{LEAST_MATRIX_SIDE, Overrides, Path, Staging};
 use super::problem::{Problem, Tensor};
 use super::shared::{self, Staged};
-use super::tiling::{LEAST_MATRIX_SIDE, Tiling, large_operand};
+use super::tiling::{Tiling, large_operand};
 use dotile_ir::{Error, Result, Role, require};
 use dotile_layout::{Blocked, DotOperand, Encoding, Mfma, Shape};
 use dotile_target::WIDEST_ACCESS_BYTES;

@@ -10,7 +10,10 @@
 #![forbid(unsafe_code)]
 
 mod addresses;
+mod blocking;
 mod blocks;
+mod bulk_tiles;
+mod bulk_time;
 mod domain;
 mod kernel;
 mod layouts;
@@ -21,7 +24,9 @@ mod problem;
 mod schedule;
 mod shared;
 mod signature;
+mod splits;
 mod steps;
+mod strips;
 mod tensor_core_tiles;
 mod tile_time;
 mod tiling;

@@ -1,7 +1,7 @@
 //! The choices that a user can make in place of the scheduler.
 
 use dotile_ir::prelude::*;
-use dotile_ir::{Context, Error, PassOption, PassOptions, Result, require};
+use dotile_ir::{Context, Error, PassOption, PassOptions, Result, Role, require};
 use dotile_layout::Encoding;
 
 pub static OPTIONS: &[PassOption] = &[
@@ -11,7 +11,7 @@ pub static OPTIONS: &[PassOption] = &[
         help: "powers of two that divide dynamic sizes, as in k=8,n=4; saves checking for them at run time",
     },
     PassOption { name: "dot", help: "the instructions: mfma, fma, or mma for the best that the middle end finds" },
-    PassOption { name: "tile", help: "MxNxK: what a workgroup multiplies in one step, in powers of two" },
+    PassOption { name: "tile", help: "MxNxK: what a workgroup multiplies in one step" },
     PassOption { name: "batch", help: "how many batches share a workgroup" },
     PassOption { name: "slices", help: "over how many groups of threads a tile's K is spread" },
     PassOption {
@@ -19,13 +19,14 @@ pub static OPTIONS: &[PassOption] = &[
         help: "over how many workgroups K is spread; above 1, they add into a zeroed output",
     },
     PassOption { name: "band", help: "how many rows of tiles are visited together, column by column" },
-    PassOption { name: "cluster", help: "how many workgroups take tiles of one column, and share their copies of B" },
+    PassOption { name: "band-of", help: "rows, or columns for bands that are visited row by row" },
+    PassOption { name: "cluster", help: "MxN: how many neighbouring tiles share their copies of A and B" },
     PassOption { name: "warps", help: "warps in a workgroup" },
     PassOption { name: "staging", help: "how operands reach the dot: direct, or into LDS through registers or async" },
     PassOption { name: "stages", help: "how many steps along K are in flight" },
     PassOption {
-        name: "scratch",
-        help: "true if the launcher gives the scratch memory that the metadata asks for; allows TMA",
+        name: "tensor-maps",
+        help: "true if the launcher makes the tensor maps that the metadata asks for; allows TMA",
     },
     PassOption { name: "layout", help: "the accumulator's #ttg.blocked or #ttg.amd_mfma layout" },
     PassOption { name: "a-layout", help: "the layout in which A is loaded on its way to LDS" },
@@ -34,6 +35,8 @@ pub static OPTIONS: &[PassOption] = &[
     PassOption { name: "b-shared", help: "B's layout in LDS" },
 ];
 
+/// The least M and N of the matrix instructions that a contraction uses.
+pub const LEAST_MATRIX_SIDE: u32 = 16;
 const MAX_FACTOR: u32 = 1 << 16;
 const MAX_LAYOUT_BYTES: usize = 1000;
 
@@ -65,11 +68,12 @@ pub struct Overrides {
     pub slices: Option<u32>,
     pub split_k: Option<u32>,
     pub band: Option<u32>,
-    pub cluster: Option<u32>,
+    pub band_of: Option<Role>,
+    pub cluster: Option<[u32; 2]>,
     pub warps: Option<u32>,
     pub staging: Option<Staging>,
     pub stages: Option<u32>,
-    pub has_scratch: bool,
+    pub has_tensor_maps: bool,
     pub accumulator: Option<Encoding>,
     pub loaded: [Option<Encoding>; 2],
     pub shared: [Option<Encoding>; 2],
@@ -82,7 +86,6 @@ impl Overrides {
         let layout = |name| layout(context, options, name);
         let multiple = |pair: &str| pair.split_once('=').and_then(|(name, n)| Some((name.into(), power_of_two(n)?)));
         let multiples = |text: &str| text.split(',').map(multiple).collect();
-        let tile = |text: &str| text.split('x').map(power_of_two).collect::<Option<Vec<_>>>()?.try_into().ok();
         let staging = [("direct", Staging::Direct), ("registers", Staging::Registers), ("async", Staging::Async)];
         Ok(Self {
             multiples: read(options, "multiple-of", "axes and powers of two, as in k=8,n=4", multiples)?
@@ -93,16 +96,22 @@ impl Overrides {
                 "mfma, fma or mma",
                 word(&[("mfma", Path::Mfma), ("fma", Path::Fma), ("mma", Path::Mma)]),
             )?,
-            tile: read(options, "tile", "three powers of two, as in 128x64x32", tile)?,
+            tile: read(
+                options,
+                "tile",
+                "three powers of two, as in 128x64x32, or with a multiple of 16 for M or N",
+                tile,
+            )?,
             batch: power("batch")?,
             slices: power("slices")?,
             split_k: count("split-k")?,
             band: count("band")?,
-            cluster: power("cluster")?,
+            band_of: read(options, "band-of", "rows or columns", word(&[("rows", Role::M), ("columns", Role::N)]))?,
+            cluster: read(options, "cluster", "two powers of two, as in 2x1", |text| sides(text, power_of_two))?,
             warps: power("warps")?,
             staging: read(options, "staging", "direct, registers or async", word(&staging))?,
             stages: count("stages")?,
-            has_scratch: read(options, "scratch", "true or false", |text| text.parse().ok())?.unwrap_or(false),
+            has_tensor_maps: read(options, "tensor-maps", "true or false", |text| text.parse().ok())?.unwrap_or(false),
             accumulator: layout("layout")?,
             loaded: [layout("a-layout")?, layout("b-layout")?],
             shared: [layout("a-shared")?, layout("b-shared")?],
@@ -130,6 +139,17 @@ pub fn respelled(context: Context, options: &PassOptions) -> PassOptions {
 fn read<T>(options: &PassOptions, name: &str, wanted: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
     let refusal = |text: &str| Error::invalid(format!("was given {name}={text}, which must be {wanted}"));
     options.text(name).map(|text| parse(text).ok_or_else(|| refusal(text))).transpose()
+}
+
+fn sides<const N: usize>(text: &str, side: fn(&str) -> Option<u32>) -> Option<[u32; N]> {
+    text.split('x').map(side).collect::<Option<Vec<_>>>()?.try_into().ok()
+}
+
+fn tile(text: &str) -> Option<[u32; 3]> {
+    let suits = |whole: u32, cut: u32| {
+        whole.is_power_of_two() && (cut.is_power_of_two() || cut.is_multiple_of(LEAST_MATRIX_SIDE))
+    };
+    sides(text, count).filter(|&[m, n, k]| k.is_power_of_two() && (suits(m, n) || suits(n, m)))
 }
 
 fn count(text: &str) -> Option<u32> {

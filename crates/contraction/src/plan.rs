@@ -1,5 +1,6 @@
 //! Every choice that the kernel is written from.
 
+use super::blocking::Blocking;
 use super::layouts::Layouts;
 use super::options::{Overrides, Path};
 use super::problem::Problem;
@@ -14,16 +15,16 @@ pub struct Plan {
     pub schedule: Schedule,
     /// `None` if the middle end is to choose them.
     pub layouts: Option<Layouts>,
-    /// Whether tiles move by descriptors, where their tensors allow.
-    pub has_descriptors: bool,
+    /// Of the tensors whose tiles move by descriptors.
+    pub blockings: Vec<Blocking>,
 }
 
 impl Plan {
     /// The plan, and the table that holds its extents.
     pub fn new(problem: Problem, tiling: Tiling, overrides: &Overrides) -> Result<(Self, Exprs)> {
         let layouts = (tiling.path != Path::Mma).then(|| Layouts::choose(&problem, &tiling, overrides)).transpose()?;
-        let has_descriptors = overrides.has_scratch && (tiling.cluster > 1 || tiling.repays_descriptors(&problem));
+        let blockings = Blocking::all(&problem, &tiling);
         let (schedule, exprs) = Schedule::new(&problem, &tiling)?;
-        Ok((Self { problem, tiling, schedule, layouts, has_descriptors }, exprs))
+        Ok((Self { problem, tiling, schedule, layouts, blockings }, exprs))
     }
 }

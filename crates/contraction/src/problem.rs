@@ -17,7 +17,12 @@ pub enum Tensor {
 }
 
 impl Tensor {
+    pub const ALL: [Self; 3] = [Self::A, Self::B, Self::Out];
     pub const OPERANDS: [Self; 2] = [Self::A, Self::B];
+
+    pub fn name(self) -> &'static str {
+        ["a", "b", "out"][self as usize]
+    }
 
     /// In the order of a dot's dimensions.
     pub fn roles(self) -> [Role; 3] {
@@ -44,6 +49,8 @@ pub struct Problem {
     pub target: Target,
     /// For each axis, a power of two that divides its extent.
     pub multiples: Vec<u32>,
+    /// Whether the target has descriptors, and the launcher makes them.
+    pub has_tensor_maps: bool,
     groups: [Group; 4],
 }
 
@@ -63,9 +70,15 @@ impl Problem {
                 _ => multiples[axis] = multiples[axis].max(*multiple),
             }
         }
-        let mut problem = Self { contraction, target, multiples, groups: Default::default() };
+        let has_tensor_maps = overrides.has_tensor_maps && target.features.async_units;
+        let mut problem = Self { contraction, target, multiples, has_tensor_maps, groups: Default::default() };
         problem.groups = ROLES.map(|role| problem.group_axes(role));
         Ok(problem)
+    }
+
+    /// Whether every extent is known, and none is 0.
+    pub fn is_static(&self) -> bool {
+        self.contraction.axes.iter().all(|axis| axis.extent > Some(0))
     }
 
     pub fn group(&self, role: Role) -> &Group {
@@ -127,7 +140,7 @@ impl Problem {
     }
 
     fn group_axes(&self, role: Role) -> Group {
-        let tensors = [Tensor::A, Tensor::B, Tensor::Out].into_iter().filter(|tensor| tensor.roles().contains(&role));
+        let tensors = Tensor::ALL.into_iter().filter(|tensor| tensor.roles().contains(&role));
         let tensors: Vec<Vec<usize>> = tensors.map(|tensor| self.stored(tensor)).collect();
         let has_role = |axis: &usize| self.contraction.axes[*axis].role == role;
         // A tensor that ends in this role decides the order, so that its accesses are wide.

@@ -13,6 +13,8 @@ pub struct Tiled {
     pub whole: AxisId,
     /// Counts the tiles, and the role's other axes with them.
     pub tiles: AxisId,
+    /// The workgroup's place in its cluster, if that spans several tiles of this role. `tiles` then counts clusters.
+    pub peer: Option<AxisId>,
     /// The dot's dimension.
     pub within: AxisId,
 }
@@ -51,12 +53,16 @@ impl Schedule {
                 axes.reduce(|inner, outer| domain.merge(&mut exprs, [outer, inner])).expect("a role has an axis")
             };
             let whole = merged(&mut domain, &group.tiled, stand_ins[role as usize]);
-            let names = ["tiles", "tile"].map(|part| format!("{role:?}.{part}"));
-            let factor = Factor::Inner(tiling.extent(role));
-            let [tiles, within] = domain.split(&mut exprs, whole, factor, [&names[0], &names[1]]);
+            let names = ["tiles", "tile", "cluster", "peer"].map(|part| format!("{role:?}.{part}"));
+            let [side, peers] = [tiling.extent(role), tiling.peers_along(role)];
+            let spanned = if peers > 1 { &names[2] } else { &names[1] };
+            let [tiles, within] = domain.split(&mut exprs, whole, Factor::Inner(side * peers), [&names[0], spanned]);
+            let shared =
+                (peers > 1).then(|| domain.split(&mut exprs, within, Factor::Inner(side), [&names[3], &names[1]]));
+            let (peer, within) = shared.map_or((None, within), |[peer, within]| (Some(peer), within));
             let outer = group.outer.iter().rev().map(|&axis| roots[axis]);
             let tiles = outer.fold(tiles, |inner, outer| domain.merge(&mut exprs, [outer, inner]));
-            Tiled { whole, tiles, within }
+            Tiled { whole, tiles, peer, within }
         });
         let k = &mut tiled[Role::K as usize];
         let split = (tiling.split_k > 1)
@@ -69,7 +75,8 @@ impl Schedule {
         });
         let [batch, m, n, k] = tiled;
         let units = (0..axes.len()).filter(|&axis| axes[axis].extent == Some(1)).map(|axis| roots[axis]);
-        let grid = split.map(|[part, _]| part).into_iter().chain([batch.tiles, m.tiles, n.tiles]);
+        let grid =
+            split.map(|[part, _]| part).into_iter().chain([batch.tiles, m.tiles, n.tiles]).chain(n.peer).chain(m.peer);
         let step = split.map_or(k.tiles, |[_, step]| step);
         let tile = slice.into_iter().chain(tiled.map(|role| role.within));
         domain.reorder(&units.chain(grid).chain([step]).chain(tile).collect::<Vec<_>>());

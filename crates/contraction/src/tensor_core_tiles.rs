@@ -1,9 +1,9 @@
 //! The tiles of a contraction on tensor cores, or with WMMA.
 
-use super::options::{Overrides, Path, Staging};
+use super::options::{LEAST_MATRIX_SIDE, Overrides, Path, Staging};
 use super::problem::Problem;
-use super::tiling::{BAND, LEAST_MATRIX_SIDE, Tiling, clipped};
-use dotile_ir::{Result, Role, require};
+use super::tiling::{BAND, Tiling, clipped, large_operand};
+use dotile_ir::{GroupDotPlan, Role};
 
 /// M, N, the bytes of K in a step and the warps, from the largest. 128 bytes are one row of the widest swizzle.
 const TILES: [[u32; 4]; 9] = [
@@ -23,8 +23,6 @@ const STREAMING_STEP_BYTES: u32 = 256;
 const STAGES: u32 = 4;
 /// From this size on, a tile has a compute unit to itself, so only a producer that runs on can hide the start of the next.
 const PERSISTENT_TILE: u32 = 128 * 128;
-/// Making descriptors takes about as long as a few steps do.
-const LEAST_STEPS_FOR_DESCRIPTORS: u64 = 32;
 
 impl Tiling {
     /// Whether the target has matrix instructions for the product, and the user has left their choice to the middle end.
@@ -34,7 +32,12 @@ impl Tiling {
             Some(_) => overrides.slices.is_none(),
             None => problem.target.matrix_unit.is_some() && problem.contraction.input.bytes() <= 2,
         };
-        is_open && has_instructions && !Self::is_skinny(problem)
+        // Bulk copies stream a large operand faster than threads do, however little of the dots is of use.
+        let streams = || {
+            problem.extent(large_operand(problem).1) >= Some(GroupDotPlan::ROWS.into())
+                && Self::for_bulk_copies(problem, overrides).is_some()
+        };
+        is_open && has_instructions && (!Self::is_skinny(problem) || streams())
     }
 
     pub(super) fn for_tensor_cores(problem: &Problem, split_k: Option<u32>) -> Self {
@@ -59,10 +62,12 @@ impl Tiling {
                 m,
                 n,
                 k,
+                is_transposed: false,
                 slices: 1,
                 split_k: 1,
                 band: BAND,
-                cluster: 1,
+                band_of: Role::M,
+                cluster: [1, 1],
                 warps,
                 staging,
                 stages,
@@ -73,42 +78,16 @@ impl Tiling {
 
     /// The workgroups and the tiles, if each workgroup takes tiles until none is left.
     pub fn persistence(&self, problem: &Problem) -> Option<[u32; 2]> {
-        let is_static = problem.contraction.axes.iter().all(|axis| axis.extent > Some(0));
-        let is_large = self.path == Path::Mma
-            && problem.target.features.async_units
-            && self.batch == 1
-            && self.m * self.n >= PERSISTENT_TILE;
-        let tiles = i32::try_from(self.tiles(problem, 1) * u128::from(self.split_k))
-            .ok()
-            .filter(|&tiles| tiles < 1 << 30)? as u32;
-        (is_static && is_large)
-            .then_some([tiles.min(problem.target.compute_units / self.cluster * self.cluster), tiles])
+        let has_producer = self.path == Path::Mma && problem.target.features.async_units && self.batch == 1;
+        let is_alone = self.m.saturating_mul(self.n) >= PERSISTENT_TILE || self.has_bulk_loads(problem);
+        let tiles =
+            u32::try_from(self.tiles(problem, 1) * u128::from(self.split_k)).ok().filter(|&tiles| tiles < 1 << 30)?;
+        (problem.is_static() && has_producer && is_alone).then(|| [tiles.min(self.compute_units(problem)), tiles])
     }
 
-    /// Neighbouring workgroups must take tiles of one column, as many as each other.
-    pub(super) fn check_cluster(&self, problem: &Problem, overrides: &Overrides) -> Result<()> {
-        let (Self { cluster, band, .. }, most) = (*self, problem.target.features.largest_cluster);
-        if cluster == 1 {
-            return Ok(());
-        }
-        require!(cluster <= most, "cannot have cluster={cluster}, since {} allows {most}", problem.target);
-        require!(
-            overrides.has_scratch && self.persistence(problem).is_some(),
-            "can have cluster={cluster} only with dot=mma, scratch=true, static sizes and a tile of 128x128 or more"
-        );
-        let rows = self.tiles_along(problem, Role::M, 1);
-        require!(
-            rows.is_multiple_of(cluster.into()) && band.is_multiple_of(cluster),
-            "needs cluster={cluster} to divide its {rows} rows of tiles, and band={band}"
-        );
-        Ok(())
-    }
-
-    pub fn repays_descriptors(&self, problem: &Problem) -> bool {
-        let steps = self.persistence(problem).zip(self.steps(problem));
-        steps.is_some_and(|([workgroups, tiles], steps)| {
-            steps.saturating_mul(tiles.div_ceil(workgroups).into())
-                >= LEAST_STEPS_FOR_DESCRIPTORS * u64::from(self.split_k)
-        })
+    /// Those that its clusters can fill at once.
+    pub(super) fn compute_units(&self, problem: &Problem) -> u32 {
+        let units = problem.target.features.units_in_clusters.get(self.cluster_size().ilog2() as usize);
+        units.copied().unwrap_or(self.cluster_size())
     }
 }

@@ -13,7 +13,9 @@ const ACCESS_INSTRUCTIONS: f64 = 4.0;
 /// What a thread needs beside its sums.
 const OTHER_REGISTERS: u32 = 56;
 /// A split makes float results vary from run to run, so it must save this much.
-const SPLIT_MARGIN: f64 = 1.06;
+const SPLIT_MARGIN: f64 = 1.02;
+/// What a kernel that follows another at once takes, as a share of a launch on its own.
+const FOLLOWING_LAUNCH: f64 = 0.5;
 
 impl Tiling {
     /// The first of the fastest.
@@ -45,7 +47,11 @@ impl Tiling {
         // Another kernel zeroes the output first, and a third rounds the sums of narrow floats.
         let others =
             if problem.contraction.input.bytes() <= 2 && problem.contraction.output.is_float() { 2.0 } else { 1.0 };
-        if self.split_k > 1 { (seconds + others * target.rates.launch_seconds) * SPLIT_MARGIN } else { seconds }
+        if self.split_k > 1 {
+            (seconds + others * FOLLOWING_LAUNCH * target.rates.launch_seconds) * SPLIT_MARGIN
+        } else {
+            seconds
+        }
     }
 
     fn resident(&self, problem: &Problem) -> u32 {
@@ -75,7 +81,7 @@ impl Tiling {
         }
         // Whoever computes a share of the tile, which is about square, reads its rows and its columns.
         let read_by = |readers: f64| 2.0 * (m * n * readers).sqrt() * k * bytes;
-        let (read, arithmetic) = match self.products_per_cycle(problem) {
+        let (read, arithmetic) = match problem.products_per_cycle().filter(|_| self.path != Path::Fma) {
             Some(rate) => {
                 pipes.matrix = m * n * k / rate;
                 (read_by(warps), 0.0)
@@ -91,12 +97,14 @@ impl Tiling {
         pipes.lds = (pipes.cache_bytes + read) / f64::from(target.lds.row_bytes());
         pipes
     }
+}
 
-    /// Of a compute unit's matrix instructions, if the tiling uses them.
-    fn products_per_cycle(&self, problem: &Problem) -> Option<f64> {
-        let (target, inputs) = (problem.target, [problem.contraction.input; 2]);
+impl Problem {
+    /// Of a compute unit's matrix instructions, if it has any for these operands.
+    pub(super) fn products_per_cycle(&self) -> Option<f64> {
+        let (target, inputs) = (self.target, [self.contraction.input; 2]);
         let rows = MatrixFamily::ALL.into_iter().flat_map(|family| target.matrix_instructions(family, inputs, false));
-        let rates = rows.filter(|_| self.path != Path::Fma).map(|row| {
+        let rates = rows.map(|row| {
             let products = row.shape.iter().product::<u32>() * row.blocks * target.wave_size / row.lanes;
             f64::from(products * target.registers.simds) / f64::from(row.cycles(target.matrix_unit))
         });

@@ -2,7 +2,7 @@
 //!
 //! A dynamic extent is taken to be large.
 
-use super::options::{Overrides, Path, Staging};
+use super::options::{LEAST_MATRIX_SIDE, Overrides, Path, Staging};
 use super::problem::{Problem, ROLES, Tensor};
 use dotile_ir::{Error, Result, Role, require};
 use dotile_layout::Encoding;
@@ -15,13 +15,11 @@ const SKINNY: u64 = 8;
 const LONG_K: u64 = 64;
 /// Up to this M and N, one product cannot fill a workgroup.
 const SMALL: u64 = 32;
-/// The least M and N of the matrix instructions that a contraction uses.
-pub const LEAST_MATRIX_SIDE: u32 = 16;
 /// The bytes of K in a step of a large tile. No square matrix instruction takes more. A small tile takes twice as many.
 const STEP_BYTES: u32 = 64;
 const SMALL_TILE: u32 = 64 * 64;
 /// The sides that are tried for a general product, from the largest.
-const TILE_SIDES: [[u32; 2]; 7] = [[128, 128], [64, 128], [128, 64], [64, 64], [32, 64], [64, 32], [32, 32]];
+const TILE_SIDES: [[u32; 2]; 8] = [[128, 128], [64, 128], [128, 64], [64, 64], [32, 128], [32, 64], [64, 32], [32, 32]];
 /// 8-byte results take twice the registers.
 const LARGEST_WIDE_TILE: u32 = 64 * 128;
 /// A workgroup has a warp for each SIMD, unless that leaves a thread fewer results than this on the FMA path.
@@ -32,14 +30,8 @@ const MOST_RESULTS: u32 = 64;
 const COMPUTE_BOUND_RESULTS: i64 = 32;
 /// The rows of tiles that are visited together. Their part of A then stays in the L2 cache.
 pub const BAND: u32 = 8;
-/// What a dynamic extent is taken to be: in choosing a tile, and in deciding on a split.
+/// What a dynamic extent is taken to be in choosing a tile.
 pub const TYPICAL_EXTENT: u64 = 1 << 14;
-const HUGE_EXTENT: u64 = 1 << 30;
-/// K is split to give each compute unit this many workgroups, as long as each keeps this much of K: first to fill the
-/// GPU, and then so that workgroups hide each other's latency.
-const FILLING_SPLIT: (u32, u32) = (1, 512);
-const HIDING_SPLIT: (u32, u32) = (4, 2048);
-const LEAST_STEPS_IN_PART: u32 = 4;
 /// Of small batches: the results that a thread takes, and the LDS that a workgroup may fill, down to this many batches.
 const SMALL_BATCH_RESULTS: u32 = 16;
 const SMALL_BATCH_LDS_BYTES: u32 = 32 << 10;
@@ -56,11 +48,16 @@ pub struct Tiling {
     pub n: u32,
     /// All slices together.
     pub k: u32,
+    /// Whether the dots compute B's transpose times A's.
+    pub is_transposed: bool,
     /// The parts of a tile's K that different threads sum. They are the dot's batch dimension, if above 1.
     pub slices: u32,
     pub split_k: u32,
     pub band: u32,
-    pub cluster: u32,
+    /// M if a band is rows of tiles, so that neighbours share B, and N if it is columns.
+    pub band_of: Role,
+    /// The workgroups of a cluster along M and along N.
+    pub cluster: [u32; 2],
     pub warps: u32,
     pub staging: Staging,
     pub stages: u32,
@@ -93,18 +90,25 @@ impl Tiling {
             "cannot take layouts, staging or slices with dot=mma, which leaves them to the middle end"
         );
         let may_slice = path == Path::Fma && overrides.slices != Some(1) && overrides.batch.is_none_or(|n| n == 1);
+        let is_small = at_most(Role::M, SMALL) && at_most(Role::N, SMALL) && !at_most(Role::Batch, 1);
+        let may_copy = path == Path::Mma && !is_small && overrides.batch.is_none_or(|n| n == 1);
+        let by_bulk_copies = may_copy.then(|| Self::for_bulk_copies(problem, overrides)).flatten();
         let mut tiling = if may_slice && is_skinny && !at_most(Role::K, LONG_K - 1) {
             Self::skinny(problem)
-        } else if at_most(Role::M, SMALL) && at_most(Role::N, SMALL) && !at_most(Role::Batch, 1) {
+        } else if is_small {
             Self::small_batches(problem, path)
+        } else if let Some(tiling) = by_bulk_copies {
+            tiling
         } else if path == Path::Mma && problem.target.mfma_version().is_none() {
             Self::for_tensor_cores(problem, overrides.split_k)
         } else {
             Self::general(problem, path, overrides.split_k)
         };
+        let chosen = tiling;
         tiling.apply(problem, overrides);
         tiling.check(problem.target)?;
-        let is_settled = path == Path::Mma && overrides.tile.is_none();
+        let is_as_timed = tiling == chosen && !is_skinny && !is_small;
+        let is_settled = by_bulk_copies.is_some() || is_as_timed || path == Path::Mma && overrides.tile.is_none();
         tiling.split_k = overrides
             .split_k
             .unwrap_or_else(|| if is_settled { tiling.split_k } else { tiling.splits_to_fill(problem) });
@@ -113,7 +117,8 @@ impl Tiling {
             parts == 1 || stored == problem.contraction.output,
             "cannot have split-k={parts}, since each part would be rounded to {stored}"
         );
-        tiling.check_cluster(problem, overrides)?;
+        tiling.check_strips(problem)?;
+        tiling.check_cluster(problem)?;
         Ok(tiling)
     }
 
@@ -124,6 +129,15 @@ impl Tiling {
     /// The tile's extent in the contraction's terms.
     pub fn extent(&self, role: Role) -> u32 {
         [self.batch, self.m, self.n, self.k][role as usize]
+    }
+
+    /// The workgroups of a cluster that lie side by side along `role`.
+    pub fn peers_along(&self, role: Role) -> u32 {
+        [1, self.cluster[0], self.cluster[1], 1][role as usize]
+    }
+
+    pub fn cluster_size(&self) -> u32 {
+        self.cluster[0].saturating_mul(self.cluster[1])
     }
 
     /// The extent of the dot's dimension for `role`.
@@ -164,7 +178,22 @@ impl Tiling {
             _ if m * n > SMALL_TILE => step,
             _ => clipped(problem, Role::K, 2 * step).max(step),
         };
-        Self { path, batch: 1, m, n, k, slices: 1, split_k: 1, band: BAND, cluster: 1, warps, staging, stages }
+        Self {
+            path,
+            batch: 1,
+            m,
+            n,
+            k,
+            is_transposed: false,
+            slices: 1,
+            split_k: 1,
+            band: BAND,
+            band_of: Role::M,
+            cluster: [1, 1],
+            warps,
+            staging,
+            stages,
+        }
     }
 
     fn general(problem: &Problem, path: Path, split_k: Option<u32>) -> Self {
@@ -178,20 +207,25 @@ impl Tiling {
             let [m, n] = [clipped(problem, Role::M, m).max(least), clipped(problem, Role::N, n).max(least)];
             let warps =
                 (m * n / per_warp).clamp(1, target.registers.simds).max(m * n / (MOST_RESULTS * target.wave_size));
-            let tiling = Self::plain(problem, path, [m, n], warps);
-            Self { split_k: split_k.unwrap_or_else(|| tiling.splits_to_fill(problem)), ..tiling }
+            Self::plain(problem, path, [m, n], warps)
         });
-        Self::fastest(problem, candidates)
+        Self::fastest(problem, candidates.flat_map(|tiling| tiling.splits(problem, split_k))).for_narrow_copies(problem)
     }
 
-    /// The tiling with each split that is worth a look, or with the one that is given.
-    pub(super) fn splits(self, problem: &Problem, given: Option<u32>) -> impl Iterator<Item = Self> {
-        let all = given.map_or(vec![1, self.splits_to_fill(problem)], |given| vec![given]);
-        all.into_iter().map(move |split_k| Self { split_k, ..self })
+    /// Unaligned rows take an address for each element. Half the step leaves a wide tile's sums the registers that they need.
+    fn for_narrow_copies(self, problem: &Problem) -> Self {
+        let is_narrow = |tensor| problem.vector(tensor) * problem.contraction.input.bytes() < WIDEST_ACCESS_BYTES;
+        let is_wide = self.n == TILE_SIDES[0][1] && self.results_per_thread(problem.target) == MOST_RESULTS.into();
+        let applies = is_wide && self.k > 1 && problem.is_static() && Tensor::OPERANDS.into_iter().any(is_narrow);
+        self.copy_pipeline(problem).filter(|_| applies).map_or(self, |_| Self {
+            k: self.k / 2,
+            stages: self.stages + 1,
+            ..self
+        })
     }
 
     /// The target's figures for asynchronous copies, if this tiling makes them.
-    fn copy_pipeline<'p>(&self, problem: &'p Problem) -> Option<&'p CopyPipeline> {
+    pub(super) fn copy_pipeline<'p>(&self, problem: &'p Problem) -> Option<&'p CopyPipeline> {
         problem.target.tuning.copy_pipeline.as_ref().filter(|_| self.staging == Staging::Async)
     }
 
@@ -271,6 +305,7 @@ impl Tiling {
     fn apply(&mut self, problem: &Problem, overrides: &Overrides) {
         if let Some([m, n, k]) = overrides.tile {
             (self.m, self.n, self.k, self.slices) = (m, n, k, self.slices.min(k));
+            self.is_transposed |= !m.is_power_of_two();
         }
         if let Some(slices) = overrides.slices {
             self.slices = slices;
@@ -279,6 +314,7 @@ impl Tiling {
         }
         self.batch = overrides.batch.unwrap_or(self.batch);
         self.band = overrides.band.unwrap_or(self.band);
+        self.band_of = overrides.band_of.unwrap_or(self.band_of);
         self.cluster = overrides.cluster.unwrap_or(self.cluster);
         let laid_out = match &overrides.accumulator {
             Some(Encoding::Blocked(blocked)) => Some(blocked.warps_per_cta.iter().product()),
@@ -321,7 +357,7 @@ impl Tiling {
             return Err(Error::limit(format!("was given {warps} warps, but {target} allows {most}")));
         }
         let elements = |tensor| self.shape(tensor).iter().product::<i64>() as u64;
-        let largest = [Tensor::A, Tensor::B, Tensor::Out].map(elements).into_iter().max().unwrap_or(0);
+        let largest = Tensor::ALL.map(elements).into_iter().max().unwrap_or(0);
         if largest > MAX_ELEMENTS_PER_THREAD * u64::from(threads) {
             return Err(Error::limit(format!(
                 "has a tile of {largest} elements on {threads} threads, and a thread takes at most \
@@ -338,30 +374,12 @@ impl Tiling {
 
     pub(super) fn tiles_along(&self, problem: &Problem, role: Role, guess: u64) -> u128 {
         let tiles = problem.extent(role).unwrap_or(guess).div_ceil(self.extent(role).into());
+        let tiles = tiles.next_multiple_of(self.peers_along(role).into());
         u128::from(tiles) * u128::from(problem.size(&problem.group(role).outer).unwrap_or(guess))
     }
 
     pub(super) fn steps(&self, problem: &Problem) -> Option<u64> {
         Some(problem.extent(Role::K)?.div_ceil(self.k.into()) * problem.size(&problem.group(Role::K).outer)?)
-    }
-
-    /// Into how many parts to cut K. Zeroing the output and adding into it pay only if each part stays long.
-    fn splits_to_fill(&self, problem: &Problem) -> u32 {
-        let parts = |(workgroups_each, least_k): (u32, u32)| {
-            let wanted = u128::from(workgroups_each * problem.target.compute_units) / self.tiles(problem, HUGE_EXTENT);
-            let possible =
-                self.steps(problem).map_or(1, |steps| steps / u64::from((least_k / self.k).max(LEAST_STEPS_IN_PART)));
-            wanted.min(possible.into()).max(1) as u32
-        };
-        if problem.contraction.stored != problem.contraction.output {
-            return 1;
-        }
-        // A sliced workgroup has enough loads in flight alone, and so has a ring of stages.
-        parts(FILLING_SPLIT).max(if self.slices == 1 && !(self.path == Path::Mma && self.staging == Staging::Async) {
-            parts(HIDING_SPLIT)
-        } else {
-            1
-        })
     }
 }
 
@@ -382,10 +400,12 @@ impl std::fmt::Display for Tiling {
         let Self { batch, m, n, k, slices, split_k, band, warps, stages, .. } = *self;
         let [path, staging] = [format!("{:?}", self.path), format!("{:?}", self.staging)].map(|w| w.to_lowercase());
         let staging = if self.path == Path::Mma { String::new() } else { format!(" --staging {staging}") };
-        let cluster = if self.cluster > 1 { format!(" --cluster {}", self.cluster) } else { String::new() };
+        let band_of = if self.band_of == Role::N { " --band-of columns" } else { "" };
+        let [rows, columns] = self.cluster;
+        let cluster = if self.cluster_size() > 1 { format!(" --cluster {rows}x{columns}") } else { String::new() };
         write!(
             f,
-            "--dot {path} --tile {m}x{n}x{k} --batch {batch} --slices {slices} --split-k {split_k} --band {band}{cluster} \
+            "--dot {path} --tile {m}x{n}x{k} --batch {batch} --slices {slices} --split-k {split_k} --band {band}{band_of}{cluster} \
              --warps {warps}{staging} --stages {stages}"
         )
     }

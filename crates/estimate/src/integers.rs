@@ -89,7 +89,7 @@ pub fn evaluate<'v>(op: Op, known: impl Fn(Value) -> Option<&'v Separable>) -> O
         ExtUI | ExtSI if op.operand(0).ty().element().int_bits() == Some(1) => operand(0)?
             .zip(&Separable::default(), |failed, _| Some(i64::from(failed == 0) * if kind == ExtUI { 1 } else { -1 })),
         Splat | Broadcast | ConvertLayout | ExtSI | ExtUI | TruncI | IndexCast | IntToPtr | PtrToInt | Bitcast
-        | AsDescriptor => operand(0).cloned(),
+        | AsDescriptor | Reblock => operand(0).cloned(),
         ExpandDims => operand(0)?.moved(|dim| Some(dim + usize::from(dim as i64 >= ops::ExpandDims(op).axis()))),
         Trans => operand(0)?.moved(|dim| ops::Trans(op).order().iter().position(|&from| from == dim as i64)),
         ExtractSlice => {

@@ -40,7 +40,6 @@ pub fn describe(own: &[Op], is_loop: bool, stretch: &mut Stretch) {
 
 /// The buffers of the ring that a view is one of, less the one that is being read.
 fn ring_size(view: Value) -> u32 {
-    ops::MemDescIndex::defining(view)
-        .and_then(|index| index.src().ty().as_memdesc())
-        .map_or(1, |ring| (ring.shape[0] - 1).max(1) as u32)
+    let whole = ops::MemDescIndex::defining(view).map(|index| index.src().ty().shape()[0]);
+    whole.or(ops::MemDescPart::defining(view).map(ops::MemDescPart::stages)).map_or(1, |size| (size - 1).max(1) as u32)
 }

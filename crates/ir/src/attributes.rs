@@ -21,6 +21,12 @@ pub const OWN_MBARRIERS: Flag = Flag("dotile.own_mbarriers");
 pub const MULTICAST: Flag = Flag("multicast");
 /// On an arrival: each warp arrives by itself, without waiting for the others.
 pub const BY_WARP: Flag = Flag("dotile.by_warp");
+/// On an asynchronous dot of a warp group: it is in one group with the next such dot, and waits count the two as one.
+pub const JOINS_NEXT: Flag = Flag("dotile.joins_next");
+/// On a cluster's barrier: all that it orders is the making of mbarriers before it, and their use after it.
+pub const FOR_MBARRIERS: Flag = Flag("dotile.for_mbarriers");
+/// On a descriptor's store: it goes through shared memory in this many pieces along its last dimension, one after another.
+pub const PIECES: &str = "dotile.pieces";
 /// On a loop, or on the module for all loops: how many iterations' loads to have in flight.
 pub const NUM_STAGES: &str = "tt.num_stages";
 /// On a loop: its author wants it and the loop within it to be one, so that a pipeline runs on from tile to tile.

@@ -6,7 +6,7 @@
 use crate::encoding::AttrEncoding;
 use crate::kind::{Kind, OpKind};
 use crate::types::TypeLayouts;
-use crate::{Error, Op, Result, Type, Value, ops, require};
+use crate::{Error, Op, Result, TensorType, Type, Value, ops, require};
 use dotile_layout::{Element, Encoding, NvmmaShared, Offset, Shape, Shared, apply};
 use dotile_target::Scalar;
 
@@ -53,6 +53,12 @@ impl Descriptor {
         require!(row >= least, "has a descriptor whose rows take {row} bytes, and they need at least {least}");
         let is_signed = block.element.to_string().starts_with('s');
         Ok(Self { scalar, is_signed, swizzle_bytes, box_extents, block: Encoding::NvmmaShared(layout).shared(&shape)? })
+    }
+
+    pub fn check_same_map(first: Type, second: Type) -> Result<()> {
+        let map = |ty| Self::of(ty).map(|own| (own.element_code(), own.scalar, own.swizzle_bytes, own.box_extents));
+        require!(map(first)? == map(second)?, "cannot see {first} as {second}, which needs another tensor map");
+        Ok(())
     }
 
     /// The number by which a tensor map names the type of its elements. It copies 8-bit floats as integers.
@@ -140,6 +146,33 @@ impl BlockAccess {
             _ => return None,
         };
         Some(Self { descriptor, coordinates, tensor })
+    }
+
+    /// The types of the descriptor and of the tensor for one of that many pieces along the last dimension. A piece must be
+    /// whole boxes, and whole registers of each thread.
+    pub fn piece_types(&self, pieces: u32) -> Result<[Type; 2]> {
+        let (whole, tensor) = (self.descriptor.ty(), self.tensor.ty());
+        let block = whole.as_descriptor().ok_or_else(|| Error::invalid(format!("needs a descriptor, not {whole}")))?;
+        let columns = block.shape.last().copied().filter(|columns| tensor.shape().last() == Some(columns));
+        let columns =
+            columns.and_then(|all| all.checked_div(pieces.into())).filter(|&each| each > 0 && pieces.is_power_of_two());
+        let columns = columns.ok_or_else(|| Error::invalid(format!("cannot go in {pieces} pieces")))?;
+        let narrowed = |shape: &[i64]| [&shape[..shape.len() - 1], &[columns]].concat();
+        let descriptor = TensorType { shape: narrowed(&block.shape), ..block }.descriptor();
+        Descriptor::check_same_map(whole, descriptor)?;
+        let mut piece = tensor.with_shape(&narrowed(&tensor.shape()));
+        if let Some(Encoding::NvidiaMma(layout)) = tensor.encoding().as_deref() {
+            let mut layout = layout.clone();
+            layout.instr_shape[1] = layout.instr_shape[1].min(columns as u32);
+            piece = piece.with_encoding(&Encoding::NvidiaMma(layout));
+        }
+        let (all, part) = (tensor.layout()?, piece.layout()?);
+        require!(
+            all.registers() == part.registers() * pieces as usize
+                && all.slice_registers(&part, &vec![0; part.shape.rank()]).is_some(),
+            "cannot go in {pieces} pieces in its layout"
+        );
+        Ok([descriptor, piece])
     }
 
     /// The type of a buffer that bulk copies can move the block to and from.

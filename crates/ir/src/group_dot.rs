@@ -4,6 +4,7 @@
 //! blocks of 8 rows. Dotile names no layout here. It undoes each swizzle in turn, and takes the first under which every
 //! element lies where the PTX ISA's canonical layouts put it.
 
+use crate::attributes::JOINS_NEXT;
 use crate::ops::{GroupDot, InputPrecision};
 use crate::types::TypeLayouts;
 use crate::{Error, Result, Type, require};
@@ -40,10 +41,20 @@ pub struct MatrixDescriptor {
     plain: Vec<ByteOffset>,
 }
 
+impl GroupDot {
+    /// Whether it leaves its group open, so that waits count it and the next dot as one.
+    pub fn joins_next(self) -> bool {
+        self.is_async() && JOINS_NEXT.is_on(self.0)
+    }
+}
+
 impl GroupDotPlan {
     pub const WARPS: u32 = 4;
+    /// Of one instruction.
+    pub const ROWS: u32 = 64;
+    pub const MOST_COLUMNS: u32 = 256;
     /// An instruction takes this many bytes along K.
-    const DEPTH_BYTES: u32 = 32;
+    pub const DEPTH_BYTES: u32 = 32;
 
     pub fn new(op: GroupDot) -> Result<Self> {
         let types @ [a, b, c] = [op.a(), op.b(), op.c()].map(|value| value.ty());
@@ -150,6 +161,17 @@ impl MatrixDescriptor {
         (self.leading_bytes, self.stride_bytes) = if is_swapped { (across, along) } else { (along, across) };
         // The hardware adds to a tile's start, which is the same as XOR only if no two bits of an element share a bit of it.
         self.plain.iter().all(|offset| offset.count_ones() == 1).then_some(self)
+    }
+
+    /// From the start of a tile of B with that many columns to where an instruction would look for the next. `None` if the tile is
+    /// too narrow to have a stride for that.
+    pub fn bytes_across(&self, columns: u32) -> Option<u32> {
+        // Only 16-bit elements can be transposed.
+        let (block, stride) = match self.is_transposed {
+            true => (self.swizzle_bytes / 2, self.leading_bytes),
+            false => (NvmmaShared::PATTERN_ROWS, self.stride_bytes),
+        };
+        columns.checked_div(block).map(|blocks| blocks * stride).filter(|&bytes| bytes > 0)
     }
 
     /// Of the whole buffer.

@@ -26,13 +26,14 @@ pub(crate) trait WarpMatrices<E> {
 }
 
 /// An operand of a warp group's instruction.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) enum GroupFactor {
     Words(Vec<Value>),
     Shared { descriptor: Expr, is_transposed: bool },
 }
 
 /// What an instruction adds its products to.
+#[derive(Clone)]
 pub(crate) enum GroupSums {
     Zeros {
         ty: Type,
@@ -130,8 +131,8 @@ pub(crate) trait WarpGroups<E> {
 }
 
 pub(crate) trait Clusters<E> {
-    /// The two halves of a barrier of all threads in the cluster, which orders all their accesses.
-    fn arrive_at_cluster(&self, emit: &mut E);
+    /// The two halves of a barrier of all threads in the cluster, which orders all their accesses, or only the making of mbarriers.
+    fn arrive_at_cluster(&self, emit: &mut E, for_mbarriers: bool);
     fn wait_for_cluster(&self, emit: &mut E);
     /// The address in the cluster of the same place in the shared memory of workgroup `rank`.
     fn peer_address(&self, emit: &mut E, own: Value, rank: Value) -> Value;

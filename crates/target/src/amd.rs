@@ -99,6 +99,7 @@ pub(crate) const GFX90A: Gpu = Gpu {
         matrix_lds_writes: false,
         async_units: false,
         largest_cluster: 1,
+        units_in_clusters: &[],
         copy_engine: CopyEngine::PerWave,
         copy_bytes: &[4],
         float_atomic_bytes: 4,

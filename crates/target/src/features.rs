@@ -54,6 +54,9 @@ pub struct Features {
     pub async_units: bool,
     /// The most workgroups that can run as a cluster, and reach each other's LDS.
     pub largest_cluster: u32,
+    /// The compute units that clusters of 1, 2, 4 and 8 workgroups can fill at once. A cluster lies within one group of units,
+    /// and the groups differ in size from chip to chip.
+    pub units_in_clusters: &'static [u32],
     pub copy_engine: CopyEngine,
     /// The bytes a lane that one copy from global memory to LDS can move, from the most down.
     pub copy_bytes: &'static [u32],

@@ -86,5 +86,5 @@ def _planned(spec: str, dtype: str, result: str | None, *forms: Form) -> _Call:
 def _compiled(spec: str, dtype: str, result: str | None, sizes: dict[str, int]) -> Kernel:
     compiler = find_compiler()
     module = compiler.einsum(spec, dtype, result, sizes)
-    [ptx], metadata = compiler.compile("contraction.mlir", module, ["asm"], ["--target=sm_90", "--scratch=true"])
+    [ptx], metadata = compiler.compile("contraction.mlir", module, ["asm"], ["--target=sm_90", "--tensor-maps=true"])
     return Kernel.__new__(Kernel)._adopt(ptx, metadata)

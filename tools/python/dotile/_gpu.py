@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from math import prod
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ml_dtypes  # noqa: F401  (lets numpy name bfloat16)
 import numpy as np
@@ -15,6 +15,20 @@ import numpy as np
 from dotile._arrays import DTYPES, Array
 
 MAX_GRID = (2**31 - 1, 65535, 65535)
+
+
+class MapForm(NamedTuple):
+    """What a tensor map says of a dense tensor, but for its address. Dimensions go from the outermost on."""
+
+    shape: tuple[int, ...]
+    box: tuple[int, ...]
+    element_code: int
+    element_bytes: int
+    swizzle_bytes: int
+
+    @staticmethod
+    def of(shape: list[int], box: dict[str, Any]) -> "MapForm":
+        return MapForm(tuple(shape), tuple(box["box_extents"]), *(box[field] for field in MapForm._fields[2:]))
 
 
 @dataclass(frozen=True)
@@ -59,6 +73,11 @@ class Kernel:
         self._ptx, self.metadata = ptx, metadata
         self._functions: dict[int, Any] = {}
         self._plans: dict[Any, _Plan] = {}
+        boxes = [argument["tensor_map"] for argument in metadata["arguments"] if "tensor_map" in argument]
+        self._mapped = [
+            (("a", "b", "out").index(mapped["tensor"]), MapForm.of(mapped["shape"], box))
+            for mapped, box in zip(metadata.get("contraction", {}).get("tensor_maps", []), boxes, strict=False)
+        ]
         return self
 
     def __call__(self, a: Any, b: Any, out: Any = None) -> Any:
@@ -83,8 +102,16 @@ class Kernel:
         _check_together(arrays)
         if signature["zeroed_out"]:
             result.source[...] = 0
-        self._launch(plan.grid, [array.address.to_bytes(8, "little") for array in arrays] + plan.sizes, result)
+        pointers = [array.address.to_bytes(8, "little") for array in arrays]
+        self._launch(plan.grid, pointers + plan.sizes + self._tensor_maps(arrays), result)
         return result.source
+
+    def _tensor_maps(self, arrays: list[Array]) -> list[bytes]:
+        if not self._mapped:
+            return []
+        from dotile._driver import tensor_map
+
+        return [tensor_map(form, arrays[index].address, arrays[index].device) for index, form in self._mapped]
 
     def launch(self, grid: Sequence[int], *args: Any) -> None:
         """Runs any kernel, given an array for each pointer and a number for each scalar."""

@@ -1,12 +1,15 @@
 """`dotile.einsum` on PyTorch's tensors, on an H100. Without one, the simulator stands in for the driver."""
 
 import json
+from math import prod
+from types import SimpleNamespace
 
 import pytest
 from test_tensor_cores import BF16, E4M3, F16, F32, I8, I32, assert_equal, integers, torch
 
 import dotile
 from dotile import _einsum
+from dotile._arguments import TENSOR_MAP
 from dotile._compiler import InProcess
 
 
@@ -15,7 +18,6 @@ def simulated_driver(request, gpu, monkeypatch):
     _einsum._planned.cache_clear()
     if request.node.callspec.params["gpu"] != "simulator":
         return
-    from dotile._simulation import storages
     from dotile._simulation.launcher import Checks, LoadedKernel
 
     compile_, contract = InProcess.compile, dotile.Kernel._contract
@@ -31,14 +33,17 @@ def simulated_driver(request, gpu, monkeypatch):
 
     def launch(kernel, grid, _, out):
         arguments = [(array.name, "*", array.source) for array in (*kernel.operands, out)]
-        if scratch := kernel.metadata.get("global_scratch"):
-            arguments.append(("scratch", "*", storages.aligned(scratch["bytes"] * grid[0], scratch["alignment"])))
+        for index, form in kernel._mapped:
+            strides = [prod(form.shape[dim + 1 :]) for dim in range(len(form.shape))]
+            view = SimpleNamespace(base=arguments[index][2], shape=form.shape, strides=strides, padding="zero")
+            arguments.append(("map", TENSOR_MAP, view))
         LoadedKernel("contraction", kernel._ptx).launch(grid, arguments, Checks((), None))
 
     monkeypatch.delenv("DOTILE_BIN", raising=False)
     monkeypatch.setattr(InProcess, "compile", compile_to_run)
     monkeypatch.setattr(dotile.Kernel, "_contract", keeping_operands)
     monkeypatch.setattr(dotile.Kernel, "_launch", launch)
+    monkeypatch.setattr(dotile.Kernel, "_tensor_maps", lambda *_: [])
     monkeypatch.setattr(torch.Tensor, "get_device", lambda _: 0)
 
 
@@ -55,6 +60,7 @@ def reference(spec, a, b):
         ("bqhd,bkhd->bhqk", [(2, 70, 3, 64), (2, 96, 3, 64)]),
         ("...mk,...kn", [(3, 1, 20, 48), (5, 48, 24)]),
         ("...k,k", [(3, 9, 200), (200,)]),
+        ("k,nk->n", [(512,), (1040, 512)]),
     ],
     ids=str,
 )
@@ -64,6 +70,17 @@ def test_the_result_has_the_type_of_out(spec, shapes, types):
     a, b = (integers(*shape, dtype=types[0]) for shape in shapes)
     want = reference(spec, a, b).to(types[1])
     assert_equal(dotile.einsum(spec, a, b, torch.empty(want.shape, dtype=types[1], device="cuda")), want)
+
+
+@pytest.mark.parametrize("sizes", [(1536, 1536, 64), (2200, 2104, 200)], ids=str)
+def test_tiles_that_fill_the_gpu(sizes):
+    m, n, k = sizes
+    a, b = integers(m, k), integers(k, n)
+    for _ in range(2):
+        # The second round has other addresses, and so other tensor maps.
+        a, kept = a.clone(), a
+        assert a.data_ptr() != kept.data_ptr()
+        assert_equal(dotile.einsum("mk,kn->mn", a.neg_(), b), reference("mk,kn->mn", a, b))
 
 
 def test_operands_and_results_may_be_any_view():

@@ -193,3 +193,21 @@ def test_a_flattened_loop_ends_where_its_counter_would_wrap(gpu):
     out = torch.zeros(3, dtype=I32, device="cuda")
     counts[(1,)](out, 3, 2**31 - 5, 2**30)
     assert out.tolist() == [2, 2, 2]
+
+
+@triton.jit
+def turned_product(a, b, c, K, SIDE: tl.constexpr):
+    sides, ks = tl.arange(0, SIDE), tl.arange(0, 32)
+    total = tl.zeros((SIDE, SIDE), tl.float32)
+    for k in range(0, K, 32):
+        offsets = (k + ks)[:, None] * SIDE + sides[None, :]
+        total = tl.dot(tl.load(a + offsets).T, tl.load(b + offsets), total)
+    tl.store(c + sides[:, None] * SIDE + sides[None, :], total)
+
+
+def test_wgmma_transposes_a_loaded_first_factor_itself(gpu):
+    a, b, c = integers(160, 128), integers(160, 128), torch.empty(128, 128, device="cuda")
+    ttgir = turned_product[(1,)](a, b, c, 160, 128).asm["ttgir"]
+    assert_equal(c, a.cpu().double().T @ b.cpu().double())
+    assert "isAsync = true" in ttgir
+    assert "local_load" not in ttgir

@@ -133,6 +133,7 @@ impl Domain for SlotRules<'_> {
                 None => self.join(&input(1)?, &input(2)?),
             },
             Kind::MemDescIndex => input(1)?,
+            Kind::MemDescPart => UNKNOWN,
             kind if kind.is_memdesc_view() => input(0)?,
             _ => UNKNOWN,
         })

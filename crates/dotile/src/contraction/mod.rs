@@ -13,7 +13,7 @@ use dotile_sim::Program;
 pub use einsum::{einsum, einsum_with_result};
 pub use error::Error;
 use error::require;
-pub use signature::{Extent, GridFactor, Signature, Size, TensorShape};
+pub use signature::{Extent, GridFactor, MappedTensor, Signature, Size, TensorShape};
 
 /// The name and the meaning of each choice that [`Options::schedule`](crate::Options::schedule) can make.
 pub fn choices() -> impl Iterator<Item = (&'static str, &'static str)> {

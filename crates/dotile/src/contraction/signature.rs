@@ -7,7 +7,8 @@ use dotile_target::Scalar;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// The `contraction` field of a kernel's metadata. The kernel takes `a`, `b` and `out`, then each of `sizes` as an i64.
+/// The `contraction` field of a kernel's metadata. The kernel takes `a`, `b` and `out`, then each of `sizes` as an i64,
+/// and then a descriptor for each of `tensor_maps`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Signature {
@@ -15,6 +16,8 @@ pub struct Signature {
     pub b: TensorShape,
     pub out: TensorShape,
     pub sizes: Vec<Size>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tensor_maps: Vec<MappedTensor>,
     /// The number of workgroups, or of clusters if the kernel has them, is the product of these. All lie along x.
     pub grid: Vec<GridFactor>,
     /// In bytes, of each pointer.
@@ -46,6 +49,15 @@ pub struct Size {
     pub multiple_of: u32,
 }
 
+/// A tensor as its descriptor sees it: dense and row-major, with some of its axes merged.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct MappedTensor {
+    /// `a`, `b` or `out`.
+    pub tensor: String,
+    pub shape: Vec<u64>,
+}
+
 /// The product of `extents` divided by `tile`, rounded up.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -65,11 +77,16 @@ impl Signature {
         };
         let [a, b, out] =
             signature.tensors.map(|(scalar, shape)| TensorShape { dtype: dtype(scalar), shape: extents(shape) });
+        let mapped = |(tensor, shape): (&str, Vec<i64>)| MappedTensor {
+            tensor: tensor.into(),
+            shape: shape.into_iter().map(|extent| extent as u64).collect(),
+        };
         Self {
             a,
             b,
             out,
             sizes: signature.sizes.into_iter().map(|(name, multiple_of)| Size { name, multiple_of }).collect(),
+            tensor_maps: signature.descriptors.into_iter().map(mapped).collect(),
             grid: signature.grid.into_iter().map(|(of, tile)| GridFactor { extents: extents(of), tile }).collect(),
             alignment: scheduled::Signature::ALIGNMENT,
             zeroed_out: signature.accumulates,
@@ -94,12 +111,19 @@ impl Signature {
         }
         let mut arguments = ["a", "b", "out"].map(Argument::buffer).to_vec();
         arguments.extend(self.sizes.iter().map(|size| Argument::I64(sizes[&size.name] as i64)));
+        arguments.extend(self.tensor_maps.iter().map(|MappedTensor { tensor, shape }| Argument::Descriptor {
+            name: tensor.clone(),
+            offset: 0,
+            shape: shape.clone(),
+            strides: (1..=shape.len()).map(|next| shape[next..].iter().product()).collect(),
+            pads_with_nan: false,
+        }));
         let tensors = Tensors::from([("a".into(), a), ("b".into(), b), ("out".into(), out)]);
         Ok(Launch::new([workgroups as u32, 1, 1], tensors, arguments))
     }
 
-    /// The bytes are those of `a`, `b` and `out`. `None` if `size` does not know a dynamic size.
-    pub(crate) fn workgroups_and_bytes(&self, size: impl Fn(&str) -> Option<u64>) -> Option<(u64, [u64; 3])> {
+    /// The bytes are those of each argument's tensor. `None` if `size` does not know a dynamic size.
+    pub(crate) fn workgroups_and_bytes(&self, size: impl Fn(&str) -> Option<u64>) -> Option<(u64, Vec<u64>)> {
         let product = |extents: &[Extent]| {
             extents.iter().try_fold(1u64, |product, extent| match extent {
                 Extent::Static(extent) => Some(product.saturating_mul(*extent)),
@@ -110,7 +134,12 @@ impl Signature {
             Some(all.saturating_mul(product(&factor.extents)?.div_ceil(factor.tile.into())))
         });
         let bytes = |tensor: &TensorShape| Some(product(&tensor.shape)?.saturating_mul(tensor.dtype.bytes() as u64));
-        Some((workgroups?, [bytes(&self.a)?, bytes(&self.b)?, bytes(&self.out)?]))
+        let mapped = self.tensor_maps.iter().map(|map| match &*map.tensor {
+            "a" => &self.a,
+            "b" => &self.b,
+            _ => &self.out,
+        });
+        Some((workgroups?, [&self.a, &self.b, &self.out].into_iter().chain(mapped).map(bytes).collect::<Option<_>>()?))
     }
 
     fn sizes_of(&self, operands: [&Tensor; 2]) -> Result<BTreeMap<String, u64>, Error> {

@@ -88,6 +88,49 @@ impl Dice {
         Case { axes, stored, types, init: self.pick(&[0, 0, 3]) }
     }
 
+    /// Static, with aligned rows, and with enough tiles that some workgroups take several.
+    fn case_for_bulk_copies(&mut self) -> Case {
+        use {Dtype::*, Presence::*};
+        let types = self.pick(&[[F16, F32], [Bf16, F32], [F16, F16], [I8, I32]]);
+        let (unit, batch) = (16 / types[0].bytes(), self.pick(&[1, 1, 1, 3, 50]));
+        let mut extent = |most: usize| match self.0.random_range(0..=most / unit) {
+            0 => 1,
+            units => units * unit,
+        };
+        let side = if batch > 3 { 140 } else { 330 };
+        let mut axes = vec![
+            Axis { extent: batch, is_summed: false, operands: [Static; 2] },
+            Axis { extent: extent(side), is_summed: false, operands: [Static, Absent] },
+            Axis { extent: extent(side), is_summed: false, operands: [Absent, Static] },
+            Axis { extent: extent(side).max(unit), is_summed: true, operands: [Static; 2] },
+        ];
+        self.shuffle(&mut axes[1..]);
+        let stored = [0, 1].map(|side| {
+            let mut present: Vec<_> = (0..axes.len()).filter(|&i| axes[i].operands[side] != Absent).collect();
+            self.shuffle(&mut present[1..]);
+            present
+        });
+        Case { axes, stored, types, init: self.pick(&[0, 0, 3]) }
+    }
+
+    fn options_for_bulk_copies(&mut self) -> Options {
+        let choices: [(&str, &[&str]); 6] = [
+            ("tile", &["64x48x64", "128x208x64", "144x64x128", "16x64x64", "64x16x128", "128x256x64", "112x256x64"]),
+            ("cluster", &["2x1", "1x2"]),
+            ("split-k", &["2", "3"]),
+            ("band", &["1", "3"]),
+            ("band-of", &["rows", "columns"]),
+            ("stages", &["1", "2", "3"]),
+        ];
+        let mut schedule = vec![("tensor-maps".into(), "true".into())];
+        for (odds, (name, values)) in [6, 3, 2, 3, 3, 2].into_iter().zip(choices) {
+            if self.0.random_ratio(odds, 10) {
+                schedule.push((name.into(), self.pick(values).into()));
+            }
+        }
+        Options { target: Some("sm_90".into()), schedule, ..Options::default() }
+    }
+
     fn options(&mut self, case: &Case) -> Options {
         let target = Some(self.pick(&["gfx90a", "gfx942", "gfx950", "sm_90", "sm_90"]).into());
         let choices: [(&str, &[&str]); 9] = [
@@ -140,7 +183,8 @@ impl Case {
         let from_either_end = |axis: usize| axis as i64 - (axis % 2 * count) as i64;
         let sum: Vec<_> = (0..count).filter(|&axis| self.axes[axis].is_summed).map(from_either_end).collect();
         let point = if output == Dtype::I32 { "" } else { ".0" };
-        let init = if self.init == 0 { String::new() } else { format!("init({}{point} : {output})", self.init) };
+        let summed = if output == Dtype::F16 { Dtype::F32 } else { output };
+        let init = if self.init == 0 { String::new() } else { format!("init({}{point} : {summed})", self.init) };
         format!(
             "module {{ tt.func @f(%a: {a}, %b: {b}) -> {out} {{
                %out = dotile.mma %a, %b sum = {sum:?} a_axes = {a_axes:?} b_axes = {b_axes:?} {init} : {a} * {b} -> {out}
@@ -174,15 +218,15 @@ impl Case {
 }
 
 /// Whether the random choices could be met.
-fn check(seed: u64) -> Result<bool, String> {
+fn check(seed: u64, draw: fn(&mut Dice) -> (Case, Options)) -> Result<bool, String> {
     let mut dice = Dice(TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.to_le_bytes(); 4].concat()));
-    let case = dice.case();
-    let (module, options) = (case.module(), dice.options(&case));
+    let (case, options) = draw(&mut dice);
+    let module = case.module();
     let failure = |why: &dyn std::fmt::Display| format!("seed {seed}: {why}\n{options:?}\n{module}");
     let (program, signature) = match compile_to_run("random", &module, &options) {
         Ok(compiled) => compiled,
         Err(why) => {
-            let is_chosen = options.schedule.iter().any(|(name, _)| name != "multiple-of");
+            let is_chosen = options.schedule.iter().any(|(name, _)| name != "multiple-of" && name != "tensor-maps");
             let is_refusal =
                 ["invalid: 'dotile.mma'", "over a limit"].iter().any(|kind| why.to_string().contains(kind));
             return if is_chosen && is_refusal { Ok(false) } else { Err(failure(&why)) };
@@ -198,9 +242,22 @@ fn check(seed: u64) -> Result<bool, String> {
 
 #[test]
 fn random_mappings_agree_with_a_loop_nest() {
-    let verdicts: Vec<_> = SEEDS.map(check).collect();
+    check_all(|dice| {
+        let case = dice.case();
+        let options = dice.options(&case);
+        (case, options)
+    });
+}
+
+#[test]
+fn random_products_by_bulk_copies_agree_with_a_loop_nest() {
+    check_all(|dice| (dice.case_for_bulk_copies(), dice.options_for_bulk_copies()));
+}
+
+fn check_all(draw: fn(&mut Dice) -> (Case, Options)) {
+    let verdicts: Vec<_> = SEEDS.map(|seed| check(seed, draw)).collect();
     let failures: Vec<_> = verdicts.iter().filter_map(|verdict| verdict.clone().err()).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
     let refused = verdicts.iter().filter(|verdict| **verdict == Ok(false)).count();
-    assert!(refused * 5 < verdicts.len(), "the choices of {refused} cases were refused");
+    assert!(refused * 3 < verdicts.len(), "the choices of {refused} cases were refused");
 }

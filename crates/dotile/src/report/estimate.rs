@@ -131,7 +131,7 @@ pub fn call(function: Op, contraction: Option<&Signature>, context: &Context) ->
         .enumerate()
         .filter(|(index, argument)| is_tensor(*index) && **argument == Argument::Unknown)
     {
-        *argument = Argument::Tensor { bytes: scheduled.and_then(|(_, bytes)| bytes.get(index).copied()) };
+        *argument = Argument::Tensor { bytes: scheduled.as_ref().and_then(|(_, bytes)| bytes.get(index).copied()) };
     }
     let scheduled =
         scheduled.and_then(|(workgroups, _)| Some([u32::try_from(workgroups).ok().filter(|&count| count > 0)?, 1, 1]));

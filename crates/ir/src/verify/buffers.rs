@@ -97,6 +97,7 @@ pub(super) fn view(view: ops::MemDescView) -> Result<()> {
     require!(old == new, "cannot change the element type from {old} to {new}");
     match op.kind() {
         Kind::MemDescIndex => index(&from, &to),
+        Kind::MemDescPart => part(&from, &to, ops::MemDescPart(op)),
         Kind::MemDescSubslice => subslice(&from, &to, &ops::MemDescSubslice(op).offsets()),
         Kind::MemDescTrans => trans(&from, &to, &ops::MemDescTrans(op).order()),
         _ => reshape(&from, &to),
@@ -126,6 +127,24 @@ fn index(from: &CheckedView, to: &CheckedView) -> Result<()> {
         return Err(Error::unsupported("indexes a dimension whose entries are not buffers that follow one another"));
     }
     keeps_places(&Shared { shape: to.layout.shape.clone(), offset: inner.into(), padding: whole.padding.clone() }, to)
+}
+
+fn part(from: &CheckedView, to: &CheckedView, op: ops::MemDescPart) -> Result<()> {
+    let is_plain = |view: &CheckedView| view.parts.shape == view.parts.alloc_shape && view.layout.padding.is_empty();
+    require!(
+        (from.leading(), to.leading()) == (1, 0)
+            && is_plain(from)
+            && is_plain(to)
+            && from.parts.encoding == to.parts.encoding,
+        "takes a whole buffer from a whole ring, which have the same layout and no padding"
+    );
+    let (entries, stages, offset) = (from.parts.shape[0], op.stages(), op.offset());
+    let taken = i64::from(to.layout.shape.elements().div_ceil(from.layout.shape.elements()));
+    require!(
+        stages > 0 && entries % stages == 0 && offset >= 0 && offset + taken <= entries / stages,
+        "takes {taken} entries from {offset} on, which are not within one of {stages} equal runs of {entries}"
+    );
+    Ok(())
 }
 
 fn subslice(from: &CheckedView, to: &CheckedView, offsets: &[i64]) -> Result<()> {

@@ -68,6 +68,7 @@ pub(crate) fn verify(op: Op) -> Result<()> {
         GroupDot => GroupDotPlan::new(ops::GroupDot(op)).map(drop),
         TensorMapCreate => units::tensor_map(ops::TensorMapCreate(op)).and_then(|()| schedule::numbers(op)),
         GlobalScratch => schedule::numbers(op).and_then(|()| units::global_scratch(ops::GlobalScratch(op))),
+        Reblock => crate::Descriptor::check_same_map(op.operand(0).ty(), op.result(0).ty()),
         ClusterExchange => types::same_element(ops::ClusterExchange(op).src().ty(), op.result(0).ty()),
         WarpSpecialize => units::warp_specialize(ops::WarpSpecialize(op)),
         MakeDescriptor => units::new_descriptor(ops::MakeDescriptor(op)),

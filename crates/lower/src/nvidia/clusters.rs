@@ -7,8 +7,13 @@ use crate::tensor_cores::Clusters;
 use dotile_ir::{OpSpec, Value};
 
 impl Clusters<Emitter> for Nvidia {
-    fn arrive_at_cluster(&self, emit: &mut Emitter) {
-        emit.call_void("llvm.nvvm.barrier.cluster.arrive.aligned", &[]);
+    fn arrive_at_cluster(&self, emit: &mut Emitter, for_mbarriers: bool) {
+        if for_mbarriers {
+            Assembly::touching_memory().finish(emit, "fence.mbarrier_init.release.cluster;", true);
+        }
+        // A release would wait for all of the thread's accesses to global memory.
+        let order = if for_mbarriers { ".relaxed" } else { "" };
+        emit.call_void(&format!("llvm.nvvm.barrier.cluster.arrive{order}.aligned"), &[]);
     }
 
     fn wait_for_cluster(&self, emit: &mut Emitter) {

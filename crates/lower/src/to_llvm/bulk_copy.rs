@@ -15,6 +15,9 @@ impl Lowering<'_> {
         use MbarrierAction::*;
         let (wait, arrive, expect) = (ops::WaitBarrier(op), ops::ArriveBarrier(op), ops::BarrierExpect(op));
         let (action, condition) = match op.kind() {
+            Kind::InitBarrier if self.emit.info.target.features.async_units => {
+                return self.make_mbarrier(ops::InitBarrier(op), barrier);
+            }
             Kind::InitBarrier => (Init { count: ops::InitBarrier(op).count() }, None),
             Kind::InvalBarrier => (Invalidate, None),
             Kind::BarrierExpect => (Expect { bytes: expect.size() }, Some(expect.pred())),
@@ -28,21 +31,40 @@ impl Lowering<'_> {
         } else if matches!(action, Arrive { .. }) {
             self.emit.barrier();
         }
+        let (units, peers) = (self.tensor_cores()?, self.peers(op)?.filter(|_| matches!(action, Arrive { .. })));
+        // One lane signals each peer.
+        let signalling = peers.map_or(0, |bits| (1 << bits.count_ones()) - 1);
         let takes_part = match action {
             Wait { .. } | ArriveAfterCopies { .. } => self.emit.exprs.boolean(true),
-            _ if is_by_warp => self.emit.thread_bits_clear(Thread(self.emit.info.target.wave_size - 1)),
-            _ => self.emit.thread_bits_clear(Thread(self.emit.info.threads() - 1)),
+
+            _ if is_by_warp => self.emit.thread_bits_clear(Thread(self.emit.info.target.wave_size - 1 - signalling)),
+            _ => self.emit.thread_bits_clear(Thread(self.emit.info.threads() - 1 - signalling)),
         };
         let (condition, barrier) = (self.both(takes_part, condition), self.start_of(barrier, Offset::ZERO)?);
-        let (units, peers) = (self.tensor_cores()?, self.peers(op)?);
         let (Arrive { count }, Some(peers)) = (action, peers) else {
             return units.mbarrier(&mut self.emit, action, barrier, condition);
         };
-        peers.into_iter().try_for_each(|peer| {
-            let peer = self.emit.integer(peer);
-            let address = units.peer_address(&mut self.emit, barrier, peer);
-            units.mbarrier(&mut self.emit, ArriveAtPeer { count }, address, condition)
-        })
+        let peer = self.peer_of_lane(peers);
+        let address = units.peer_address(&mut self.emit, barrier, peer);
+        units.mbarrier(&mut self.emit, ArriveAtPeer { count }, address, condition)
+    }
+
+    /// A run of these shares one branch. `ptxas` would give each its own, and a fence.
+    fn make_mbarrier(&mut self, op: ops::InitBarrier, barrier: Value) -> Result<()> {
+        let address = self.start_of(barrier, Offset::ZERO)?;
+        self.new_mbarriers.push((address, op.count()));
+        if op.0.next().is_some_and(|next| next.kind() == Kind::InitBarrier) {
+            return Ok(());
+        }
+        let (units, all, leads, mut made) =
+            (self.tensor_cores()?, std::mem::take(&mut self.new_mbarriers), self.is_leader()?, Ok(()));
+        self.emit.only_if(leads, |emit| {
+            let always = emit.exprs.boolean(true);
+            made = all
+                .into_iter()
+                .try_for_each(|(address, count)| units.mbarrier(emit, MbarrierAction::Init { count }, address, always));
+        });
+        made
     }
 
     pub(super) fn tensor_copy(&mut self, op: Op, copy: &TensorCopy) -> Result<()> {
@@ -55,8 +77,7 @@ impl Lowering<'_> {
             (_, Some(reduce)) => BulkDirection::Reduce(reduce.update()),
             _ => BulkDirection::Store,
         };
-        let (is_first_warp, is_elected) = (self.is_first_warp(), units.elect(&mut self.emit));
-        let leads = self.emit.exprs.binary(BinaryOp::And, is_first_warp, is_elected);
+        let leads = self.is_leader()?;
         let (condition, map) = (self.both(leads, load.map(ops::TensorLoad::pred)), self.fields(copy.descriptor)[0]);
         for (corner, offset) in Descriptor::of(copy.descriptor.ty())?.boxes(copy.view.ty())? {
             let coordinate = |(&start, within): (&Value, u32)| {
@@ -108,6 +129,11 @@ impl Lowering<'_> {
         let address = emit.exprs.add_constant(own, offset.into());
         self.define_exprs(op.result(), [address]);
         Ok(())
+    }
+
+    fn is_leader(&mut self) -> Result<Expr> {
+        let (is_first_warp, is_elected) = (self.is_first_warp(), self.tensor_cores()?.elect(&mut self.emit));
+        Ok(self.emit.exprs.binary(BinaryOp::And, is_first_warp, is_elected))
     }
 
     fn is_first_warp(&mut self) -> Expr {

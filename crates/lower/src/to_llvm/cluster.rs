@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::emit::ThreadValue;
 use dotile_expr::{BinaryOp, Expr};
-use dotile_ir::attributes::PEERS;
+use dotile_ir::attributes::{FOR_MBARRIERS, PEERS};
 use dotile_ir::prelude::*;
 use dotile_ir::{Attr, Error, Kind, Op, Result, Value, ops, require};
 use dotile_layout::apply;
@@ -18,9 +18,11 @@ impl Lowering<'_> {
         if is_half && !self.forks.is_empty() || op.ancestors().any(|outer| outer.kind() == Kind::WarpSpecialize) {
             return Err(Error::unsupported("needs all warps of the cluster, and some are in other partitions"));
         }
-        self.call_workers_to_cluster_barrier()?;
+        // Calling the workers is a barrier of the workgroup, which the relaxed one of the cluster is not.
+        let for_mbarriers = FOR_MBARRIERS.is_on(op) && !self.forks.is_empty();
+        self.call_workers_to_cluster_barrier(for_mbarriers)?;
         if op.kind() != Kind::ClusterWait {
-            units.arrive_at_cluster(&mut self.emit);
+            units.arrive_at_cluster(&mut self.emit, for_mbarriers);
         }
         if op.kind() != Kind::ClusterArrive {
             units.wait_for_cluster(&mut self.emit);
@@ -69,26 +71,35 @@ impl Lowering<'_> {
         self.emit.exprs.with_constant(BinaryOp::And, workgroup, i64::from(self.emit.info.cluster) - 1)
     }
 
-    /// The ranks of the workgroups that `op` acts on, if that is not only its own.
-    pub(super) fn peers(&mut self, op: Op) -> Result<Option<Vec<Expr>>> {
+    /// The bits in which the ranks of the workgroups that `op` acts on differ, if that is not only its own.
+    pub(super) fn peers(&self, op: Op) -> Result<Option<u32>> {
         let (Some(bits), size) = (op.attr(PEERS).and_then(Attr::as_int), i64::from(self.emit.info.cluster)) else {
             return Ok(None);
         };
         require!((1..size).contains(&bits), "has {PEERS} = {bits}, in a cluster of {size}");
-        let rank = self.rank();
-        let first = self.emit.exprs.with_constant(BinaryOp::And, rank, !bits);
-        Ok(Some((0..size).filter(|own| own & !bits == 0).map(|own| self.emit.exprs.add_constant(first, own)).collect()))
+        Ok(Some(bits as u32))
     }
 
-    /// A bit for each of them.
+    fn first_peer(&mut self, bits: u32) -> Expr {
+        let rank = self.rank();
+        self.emit.exprs.with_constant(BinaryOp::And, rank, !i64::from(bits))
+    }
+
+    /// A rank for each lane, so that the first lanes name each peer once.
+    pub(super) fn peer_of_lane(&mut self, bits: u32) -> Value {
+        let bases = Vec::from_iter((0..u32::BITS).map(|bit| 1 << bit).filter(|bit| bits & bit != 0));
+        let (first, own) = (self.first_peer(bits), self.emit.thread_term(&bases));
+        let peer = self.emit.exprs.add(first, own);
+        self.emit.integer(peer)
+    }
+
+    /// A bit for each peer.
     pub(super) fn peer_mask(&mut self, op: Op) -> Result<Option<Value>> {
-        let Some(peers) = self.peers(op)? else { return Ok(None) };
-        let exprs = &mut self.emit.exprs;
-        let mask = peers.into_iter().fold(exprs.constant(32, 0), |mask, peer| {
-            let one = exprs.constant(32, 1);
-            let bit = exprs.binary(BinaryOp::ShiftLeft, one, peer);
-            exprs.add(mask, bit)
-        });
+        let Some(bits) = self.peers(op)? else { return Ok(None) };
+        let pattern = (0..=bits).filter(|own| own & !bits == 0).map(|own| 1 << own).sum();
+        let (first, exprs) = (self.first_peer(bits), &mut self.emit.exprs);
+        let pattern = exprs.constant(32, pattern);
+        let mask = exprs.binary(BinaryOp::ShiftLeft, pattern, first);
         let mask = exprs.cast(mask, 16);
         Ok(Some(self.emit.integer(mask)))
     }

@@ -72,6 +72,10 @@ impl Lowering<'_> {
             TensorStoreWait => self.tensor_store_wait(ops::TensorStoreWait(op)),
             TensorMapCreate => self.create_tensor_map(ops::TensorMapCreate(op)),
             TensorMapAcquire => self.acquire_tensor_map(ops::TensorMapAcquire(op)),
+            Reblock => {
+                self.lowered.insert(op.result(0), self.lowered[&op.operand(0)].clone());
+                Ok(())
+            }
             AsDescriptor => {
                 let address = self.expr(ops::AsDescriptor(op).map());
                 self.define_exprs(op.result(0), [address]);

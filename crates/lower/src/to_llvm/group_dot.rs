@@ -1,70 +1,95 @@
 //! Dots of a warp group, and the waits for them.
 
 use super::Lowering;
+use super::dot_chains::{Chain, Tile};
 use crate::emit::{Emitter, ThreadValue};
 use crate::tensor_cores::{GroupFactor, GroupSums};
+use dotile_expr::Expr;
 use dotile_ir::prelude::*;
 use dotile_ir::{CheckedDot, Error, GroupDotPlan, GroupOperand, MatrixDescriptor, Result, Type, Value, ops};
 use dotile_layout::{Distributed, Element, Encoding, Register, apply};
 use dotile_target::Scalar;
+use std::iter::zip;
 
 /// The rows between the two that a lane holds of a tile.
 const SECOND_ROW: u32 = 8;
 
-/// The part of the result that one chain of instructions computes.
-struct Tile {
-    /// In the instruction's order.
-    registers: Vec<Register>,
-    /// A and B, for each step along K.
-    steps: Vec<[GroupFactor; 2]>,
-    sums: GroupSums,
-}
-
 impl Lowering<'_> {
+    /// Dots that stand together in one group are lowered with the last of them.
     pub(super) fn group_dot(&mut self, op: ops::GroupDot) -> Result<()> {
-        let (plan, units) = (GroupDotPlan::new(op)?, self.tensor_cores()?);
-        let (instruction, most) = (plan.instruction(self.emit.info.target)?, CheckedDot::MOST_MFMA_ISSUES);
-        if plan.steps() > most {
-            return Err(Error::limit(format!(
-                "takes {} instructions in each warp, and the limit is {most}",
-                plan.steps()
-            )));
+        let plan = GroupDotPlan::new(op)?;
+        if let Some(length) = plan.steps_per_partial_sum() {
+            return self.dot_in_parts(&plan, length);
         }
         // All registers are made ready first. Writing one between two instructions would make `ptxas` serialize them.
-        let (tiles, ty) = (self.tiles(&plan)?, self.type_of(op.c()));
-        let chain = |this: &mut Self, steps: &[[GroupFactor; 2]], mut sums: GroupSums| {
-            let (mut words, always) = (vec![], this.emit.exprs.boolean(true));
-            for factors in steps {
-                words = units.start_dot(&mut this.emit, instruction, plan.step[1], factors, sums);
-                sums = GroupSums::Words(words.clone(), always);
-            }
-            words
+        let tiles = self.tiles(&plan)?;
+        self.joined_dots.push((op.result(), tiles));
+        let is_ready = |next: ops::GroupDot| {
+            let is_whole = GroupDotPlan::new(next).is_ok_and(|plan| plan.steps_per_partial_sum().is_none());
+            is_whole && next.is_async() && next.0.operands().all(|operand| self.lowered.contains_key(&operand))
         };
-        let (order, mut words): (Vec<Register>, _) =
-            (tiles.iter().flat_map(|tile| tile.registers.clone()).collect(), vec![]);
-        if let Some(length) = plan.steps_per_partial_sum() {
-            for Tile { steps, sums, registers } in tiles {
-                let mut total = self.addends(sums);
-                for steps in steps.chunks(length as usize) {
-                    units.begin_dots(&mut self.emit);
-                    let partial = chain(self, steps, GroupSums::Zeros { ty, count: registers.len() });
-                    units.commit_dots(&mut self.emit);
-                    let partial = units.wait_for_dots(&mut self.emit, 0, &partial);
-                    let add = |(total, partial)| self.emit.add_freely(total, partial);
-                    total =
-                        Some(total.map_or(partial.clone(), |total| total.into_iter().zip(partial).map(add).collect()));
+        if op.joins_next() && op.0.next().and_then(ops::GroupDot::of).is_some_and(is_ready) {
+            return Ok(());
+        }
+        let dots = std::mem::take(&mut self.joined_dots);
+        let mut words = self.start_group(&dots)?;
+        if !op.joins_next() {
+            self.tensor_cores()?.commit_dots(&mut self.emit);
+        }
+        if !op.is_async() {
+            words[0] = self.tensor_cores()?.wait_for_dots(&mut self.emit, 0, &words[0]);
+        }
+        zip(dots, words).try_for_each(|((result, tiles), words)| self.define_from_words(result, &order(&tiles), &words))
+    }
+
+    /// Returns the words of each dot's result.
+    fn start_group(&mut self, dots: &[(Value, Vec<Tile>)]) -> Result<Vec<Vec<Value>>> {
+        let (units, mut results) = (self.tensor_cores()?, vec![vec![]; dots.len()]);
+        units.begin_dots(&mut self.emit);
+        for place in 0..dots.iter().map(|(_, tiles)| tiles.len()).max().unwrap_or(0) {
+            let mut chains = (0..dots.len()).filter_map(|dot| Some((dot, &dots[dot].1.get(place)?.chain))).peekable();
+            while let Some((dot, first)) = chains.next() {
+                let (mut whole, mut parts) = (first.clone(), vec![(dot, first.columns)]);
+                while let Some((dot, next)) = chains.next_if(|(_, next)| whole.widen(next)) {
+                    parts.push((dot, next.columns));
                 }
-                words.extend(total.into_iter().flatten());
-            }
-        } else {
-            units.begin_dots(&mut self.emit);
-            words = tiles.into_iter().flat_map(|tile| chain(self, &tile.steps, tile.sums)).collect();
-            units.commit_dots(&mut self.emit);
-            if !op.is_async() {
-                words = units.wait_for_dots(&mut self.emit, 0, &words);
+                let mut words = self.start_chain(&whole, &whole.steps, whole.sums.clone())?.into_iter();
+                let all = words.len();
+                let each = |columns: u32| all * columns as usize / whole.columns as usize;
+                for (dot, columns) in parts {
+                    results[dot].extend(words.by_ref().take(each(columns)));
+                }
             }
         }
-        self.define_from_words(op.result(), &order, &words)
+        Ok(results)
+    }
+
+    fn start_chain(&mut self, chain: &Chain, steps: &[[GroupFactor; 2]], mut sums: GroupSums) -> Result<Vec<Value>> {
+        let (units, mut words, always) = (self.tensor_cores()?, vec![], self.emit.exprs.boolean(true));
+        for factors in steps {
+            words = units.start_dot(&mut self.emit, chain.instruction, chain.columns, factors, sums);
+            sums = GroupSums::Words(words.clone(), always);
+        }
+        Ok(words)
+    }
+
+    /// Threads add up the partial sums of every `length` instructions.
+    fn dot_in_parts(&mut self, plan: &GroupDotPlan, length: u32) -> Result<()> {
+        let (units, tiles, ty, mut words) =
+            (self.tensor_cores()?, self.tiles(plan)?, self.type_of(plan.op.c()), vec![]);
+        for Tile { registers, chain } in &tiles {
+            let mut total = self.addends(chain.sums.clone());
+            for steps in chain.steps.chunks(length as usize) {
+                units.begin_dots(&mut self.emit);
+                let partial = self.start_chain(chain, steps, GroupSums::Zeros { ty, count: registers.len() })?;
+                units.commit_dots(&mut self.emit);
+                let partial = units.wait_for_dots(&mut self.emit, 0, &partial);
+                let add = |(total, partial)| self.emit.add_freely(total, partial);
+                total = Some(total.map_or(partial.clone(), |total| total.into_iter().zip(partial).map(add).collect()));
+            }
+            words.extend(total.into_iter().flatten());
+        }
+        self.define_from_words(plan.op.result(), &order(&tiles), &words)
     }
 
     pub(super) fn group_dot_wait(&mut self, op: ops::GroupDotWait) -> Result<()> {
@@ -88,6 +113,13 @@ impl Lowering<'_> {
     }
 
     fn tiles(&mut self, plan: &GroupDotPlan) -> Result<Vec<Tile>> {
+        let (instruction, most) = (plan.instruction(self.emit.info.target)?, CheckedDot::MOST_MFMA_ISSUES);
+        if plan.steps() > most {
+            return Err(Error::limit(format!(
+                "takes {} instructions in each warp, and the limit is {most}",
+                plan.steps()
+            )));
+        }
         let (op, result, [_, n, k]) = (plan.op, &*plan.result, plan.step);
         let columns = (SECOND_ROW.ilog2()..n.ilog2()).map(|bit| (1, 1 << bit));
         let within: Vec<Element> = [(1, 1), (0, SECOND_ROW)]
@@ -103,25 +135,31 @@ impl Lowering<'_> {
         for corner in (0..1 << between.len()).map(|tile: u32| apply(&between, tile)) {
             let registers = holding(result, (0..n / 2).map(|register| corner ^ apply(&within, register)))?;
             let ([row, column], word) = ([0, 1].map(|dim| result.shape.coordinate(corner, dim)), self.sum_word(op.c()));
-            let mut steps = vec![];
+            let (mut steps, mut b_starts) = (vec![], vec![]);
             for depth in (0..plan.whole[2]).step_by(k as usize) {
                 let a = match &plan.a {
-                    GroupOperand::Shared(form) => self.shared_factor(plan, op.a(), form, 0, [row, depth])?,
+                    GroupOperand::Shared(form) => self.shared_factor(plan, op.a(), form, 0, [row, depth])?.0,
                     GroupOperand::Registers(layout) => self.register_factor(op.a(), layout, [row, depth], k)?,
                 };
-                steps.push([a, self.shared_factor(plan, op.b(), &plan.b, 1, [depth, column])?]);
+                let (b, start) = self.shared_factor(plan, op.b(), &plan.b, 1, [depth, column])?;
+                steps.push([a, b]);
+                b_starts.push(start);
             }
             let sums = if is_zero {
                 GroupSums::Zeros { ty: word, count: registers.len() / word.vector_length().unwrap_or(1) }
             } else {
                 GroupSums::Words(self.words(op.c(), &registers, word), uses_c)
             };
-            tiles.push(Tile { registers, steps, sums });
+            let ends =
+                |start| (start, plan.b.bytes_across(n).map(|bytes| self.emit.exprs.add_constant(start, bytes.into())));
+            let (b_ends, b) = (b_starts.into_iter().map(ends).collect(), &plan.b);
+            let b_form = (b.swizzle_bytes, b.is_transposed, [b.leading_bytes, b.stride_bytes]);
+            tiles.push(Tile { registers, chain: Chain { instruction, columns: n, steps, sums, b_ends, b_form } });
         }
         Ok(tiles)
     }
 
-    /// The tile at `corner` of an operand that shares the dimension `dim` with the result.
+    /// The tile at `corner` of an operand that shares the dimension `dim` with the result, and its address.
     fn shared_factor(
         &mut self,
         plan: &GroupDotPlan,
@@ -129,7 +167,7 @@ impl Lowering<'_> {
         form: &MatrixDescriptor,
         dim: usize,
         corner: [u32; 2],
-    ) -> Result<GroupFactor> {
+    ) -> Result<(GroupFactor, Expr)> {
         let of_group = |(bit, &basis): (usize, &Element)| {
             let step =
                 if bit < GroupDotPlan::WARPS.ilog2() as usize { 0 } else { plan.result.shape.coordinate(basis, dim) };
@@ -142,7 +180,10 @@ impl Lowering<'_> {
         let address = parts.into_iter().fold(view.base, |sum, part| self.emit.exprs.add(sum, part));
         let offset = form.start(form.shape().element(&corner)).0;
         let descriptor = self.tensor_cores()?.matrix_descriptor(&mut self.emit, form, address, offset);
-        Ok(GroupFactor::Shared { descriptor, is_transposed: form.is_transposed })
+        Ok((
+            GroupFactor::Shared { descriptor, is_transposed: form.is_transposed },
+            self.emit.exprs.add_constant(address, offset.into()),
+        ))
     }
 
     fn register_factor(
@@ -198,4 +239,8 @@ fn holding(layout: &Distributed, elements: impl Iterator<Item = Element>) -> Res
     layout
         .registers_holding(elements)
         .ok_or_else(|| Error::invalid("has a layout in which a thread lacks part of a tile"))
+}
+
+fn order(tiles: &[Tile]) -> Vec<Register> {
+    tiles.iter().flat_map(|tile| tile.registers.clone()).collect()
 }

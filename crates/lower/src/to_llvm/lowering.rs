@@ -1,5 +1,6 @@
 //! The map from a function's values to what one thread holds of them.
 
+use super::dot_chains::Tile;
 use super::wide_access::PendingFixUp;
 use crate::emit::{Emitter, ThreadValue};
 use crate::kernel::GlobalScratch;
@@ -38,6 +39,10 @@ pub(super) struct Lowering<'a> {
     pub scratch: Option<(Expr, GlobalScratch)>,
     /// The ops for which workers wait.
     pub forks: Vec<ops::WarpSpecialize>,
+    /// The results and the tiles of the dots that start together with the next op.
+    pub joined_dots: Vec<(Value, Vec<Tile>)>,
+    /// The address and the count of each mbarrier that is made together with the next op's.
+    pub new_mbarriers: Vec<(Value, i64)>,
 }
 
 impl<'a> Lowering<'a> {
@@ -50,6 +55,8 @@ impl<'a> Lowering<'a> {
             single_loads: FxHashSet::default(),
             scratch: None,
             forks: vec![],
+            joined_dots: vec![],
+            new_mbarriers: vec![],
         }
     }
 

@@ -14,6 +14,7 @@ mod collective;
 mod control;
 mod convert;
 mod dispatch;
+mod dot_chains;
 mod fix_up;
 mod floats;
 mod function;

@@ -67,8 +67,8 @@ impl Lowering<'_> {
     }
 
     /// A cluster's barrier counts every warp, so the workers must pass it too.
-    pub(super) fn call_workers_to_cluster_barrier(&mut self) -> Result<()> {
-        if self.forks.is_empty() { Ok(()) } else { self.post(self.forks.len() + 1, &[]) }
+    pub(super) fn call_workers_to_cluster_barrier(&mut self, for_mbarriers: bool) -> Result<()> {
+        if self.forks.is_empty() { Ok(()) } else { self.post(self.forks.len() + 1 + usize::from(for_mbarriers), &[]) }
     }
 
     /// Wakes the workers, with the number of the op that they are to run.
@@ -108,11 +108,11 @@ impl Lowering<'_> {
             self.emit.leave();
             self.emit.continue_in(next);
         }
-        if self.emit.info.cluster > 1 {
-            let (units, [chosen, next]) =
-                (self.tensor_cores()?, self.split(posted, Predicate::Equal, workers.ops.len() as u32 + 1));
+        let has_cluster = self.emit.info.cluster > 1;
+        for (number, for_mbarriers) in (workers.ops.len() as u32 + 1..).zip([false, true]).filter(|_| has_cluster) {
+            let (units, [chosen, next]) = (self.tensor_cores()?, self.split(posted, Predicate::Equal, number));
             self.emit.continue_in(chosen);
-            units.arrive_at_cluster(&mut self.emit);
+            units.arrive_at_cluster(&mut self.emit, for_mbarriers);
             units.wait_for_cluster(&mut self.emit);
             self.emit.branch(waiting, &[]);
             self.emit.continue_in(next);

@@ -71,6 +71,13 @@ impl Lowering<'_> {
                 let index = self.expr(ops::MemDescIndex(op.0).index());
                 base = self.nth_buffer(base, index, source)?;
             }
+            Kind::MemDescPart => {
+                let (part, index) = (ops::MemDescPart(op.0), self.expr(ops::MemDescPart(op.0).index()));
+                let run = self.emit.exprs.scale(index, source.shape()[0] / part.stages());
+                let (first, offset) =
+                    (self.nth_buffer(base, run, source)?, self.emit.exprs.constant(32, part.offset()));
+                base = self.nth_buffer(first, offset, source)?;
+            }
             Kind::MemDescSubslice => {
                 let (buffer, offsets) = (source.shared_layout()?, ops::MemDescSubslice(op.0).offsets());
                 let (leading, own) = offsets.split_at(offsets.len() - buffer.shape.rank());

@@ -7,6 +7,7 @@ use crate::bytecode::{Row, lanes_of, lanes_where};
 use crate::events::{Event, Halt, Origin, Touch};
 use crate::lds::clocks::Clocks;
 use crate::unit_ops::MbarrierOp;
+use std::ops::Range;
 
 const MBARRIER_BYTES: usize = 8;
 const CLUSTER_BARRIER: usize = 0;
@@ -97,14 +98,34 @@ impl Memory<'_, '_> {
         None
     }
 
-    /// Its index. Only `init` may find no mbarrier there.
-    pub(super) fn mbarrier_at(
+    /// Its index. A copy's use of it is over when the phase is, which is all that another workgroup can know of that.
+    pub(super) fn mbarrier_of_copy(&mut self, origin: Origin, lane: usize, offset: usize) -> Result<usize, Halt> {
+        let (index, range) = self.find_mbarrier(MbarrierOp::Expect, origin, lane, offset)?;
+        let Mbarrier { clock, ended, .. } = self.mbarriers[index];
+        self.observe(Event { clock, ..Event::new(origin, lane, Touch::Read, ended) }, range);
+        Ok(index)
+    }
+
+    fn mbarrier_at(&mut self, op: MbarrierOp, origin: Origin, lane: usize, offset: usize) -> Result<usize, Halt> {
+        let (index, range) = self.find_mbarrier(op, origin, lane, offset)?;
+        let touch = if matches!(op, MbarrierOp::Init | MbarrierOp::Invalidate) { Touch::Write } else { Touch::Read };
+        if touch == Touch::Write {
+            // A write that changed nothing would race with nothing.
+            self.lds[range.start] = self.lds[range.start].wrapping_add(1);
+        }
+        let now = self.races.as_ref().map_or(0, |races| races.clocks.now(origin.wave));
+        self.observe(Event::new(origin, lane, touch, now), range);
+        Ok(index)
+    }
+
+    /// Its index and its bytes. Only `init` may find no mbarrier there.
+    fn find_mbarrier(
         &mut self,
         op: MbarrierOp,
         origin: Origin,
         lane: usize,
         offset: usize,
-    ) -> Result<usize, Halt> {
+    ) -> Result<(usize, Range<usize>), Halt> {
         let range = self.lds_bytes(origin, offset, MBARRIER_BYTES, MBARRIER_BYTES, "has an mbarrier of")?;
         let offset = range.start;
         let index = self.mbarriers.iter().position(|own| own.offset == offset).unwrap_or(self.mbarriers.len());
@@ -125,14 +146,7 @@ impl Memory<'_, '_> {
             };
             self.mbarriers.push(Mbarrier { offset, clock, ..Mbarrier::default() });
         }
-        let touch = if matches!(op, MbarrierOp::Init | MbarrierOp::Invalidate) { Touch::Write } else { Touch::Read };
-        if touch == Touch::Write {
-            // A write that changed nothing would race with nothing.
-            self.lds[offset] = self.lds[offset].wrapping_add(1);
-        }
-        let now = self.races.as_ref().map_or(0, |races| races.clocks.now(origin.wave));
-        self.observe(Event::new(origin, lane, touch, now), range);
-        Ok(index)
+        Ok((index, range))
     }
 
     fn arrive(&mut self, index: usize, origin: Origin, lane: usize, count: i64) -> Result<(), Halt> {

@@ -9,7 +9,7 @@ use crate::FaultKind;
 use crate::bytecode::{Access, Action, Code, Order, Row, Space, lanes_of, lanes_where, low_bits, sign_extend};
 use crate::events::{Event, Halt, Origin, Request, Touch};
 use crate::tensor_map::{self, TensorMap};
-use crate::unit_ops::{Direction, MbarrierOp, Queue};
+use crate::unit_ops::{Direction, Queue};
 
 const BOX_ALIGNMENT: usize = 128;
 const PIECE_BYTES: usize = 16;
@@ -43,7 +43,7 @@ impl Memory<'_, '_> {
             for window in peers.chain((inputs[3][lane] == 0).then_some(0)) {
                 let range = self.lds_bytes(origin, window + buffer, size, alignment, "copies a box of")?;
                 if direction == Direction::Load {
-                    let index = self.mbarrier_at(MbarrierOp::Expect, origin, lane, window + barrier)?;
+                    let index = self.mbarrier_of_copy(origin, lane, window + barrier)?;
                     self.load_box(&map, &runs, origin, range.clone())?;
                     let own = &mut self.mbarriers[index];
                     let event = Event { clock: own.clock, ..Event::new(origin, lane, Touch::BulkWrite, own.ended) };

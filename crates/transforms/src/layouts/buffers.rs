@@ -164,11 +164,24 @@ pub fn buffer_of_block(builder: &mut Builder, load: ops::DescriptorLoad) -> Resu
     Ok(alloc.result(0))
 }
 
+/// What a load from global memory gave, if `tensor` is that in any layout.
+fn as_loaded(tensor: Value) -> Option<Value> {
+    let source = ops::ConvertLayout::defining(tensor).map_or(tensor, ops::ConvertLayout::src);
+    source.defining_op().filter(|op| matches!(op.kind(), Kind::Load | Kind::DescriptorLoad)).map(|_| source)
+}
+
+/// Whether this is a loaded tile that `wgmma` can transpose as it reads it.
+pub fn is_transposed_load(matrix: Value) -> bool {
+    let (source, turn) = untransposed(matrix);
+    turn.is_some() && matrix.ty().element_bytes() == 2 && as_loaded(source).is_some()
+}
+
 /// A view from which `dot`, by `wgmma`, can read a matrix whose dimension `k_dim` is K.
 pub fn for_warp_group(builder: &mut Builder, matrix: Value, k_dim: usize, dot: Op) -> Result<Value> {
     let (source, turn) = Some(untransposed(matrix))
         .filter(|(_, turn)| turn.is_none_or(|turn| turn.order() == [1, 0]))
         .unwrap_or((matrix, None));
+    let source = as_loaded(source).unwrap_or(source);
     let (shape, bytes, k_dim) =
         (source.ty().shape(), source.ty().element_bytes(), if turn.is_some() { 1 - k_dim } else { k_dim });
     let along = |dim: usize| NvmmaShared::widest(&shape, 8 * bytes, dim == 0);

@@ -4,6 +4,7 @@ use super::mapping::{inputs, is_within};
 use super::rotate::{Cut, rotate};
 use super::streams::Stream;
 use dotile_analysis::shared::uses_scratch;
+use dotile_ir::attributes::JOINS_NEXT;
 use dotile_ir::prelude::*;
 use dotile_ir::{Builder, GroupDotPlan, Kind, Op, Type, Value, ops};
 use rustc_hash::FxHashSet;
@@ -49,6 +50,17 @@ fn start(builder: &mut Builder, dot: ops::GroupDot) {
     builder.set_attr(dot.0, ops::GroupDot::IS_ASYNC, builder.context().bool(true));
 }
 
+/// Makes one group of two dots, if only views and the like stand between them. Neither needs the other's result.
+fn join(builder: &mut Builder, first: ops::GroupDot, second: ops::GroupDot) -> bool {
+    let between = Vec::from_iter(first.0.following().take_while(|&op| op != second.0));
+    let can_join = between.iter().all(|op| op.is_effect_free());
+    if can_join {
+        between.into_iter().for_each(|op| builder.move_before(op, first.0));
+        JOINS_NEXT.put_on(first.0, builder);
+    }
+    can_join
+}
+
 /// A loop whose dots only add to their own sums. An iteration's dots can then start before those of the last have ended.
 pub struct Accumulation {
     looped: ops::For,
@@ -71,7 +83,8 @@ impl Accumulation {
     /// Returns the op after which the previous iteration's dots have ended. The op after the loop waits for all.
     pub fn overlap(&self, builder: &mut Builder) -> Op {
         self.dots.iter().for_each(|&(dot, _)| start(builder, dot));
-        let (last, count) = (self.dots[self.dots.len() - 1].0, self.dots.len());
+        let joined = self.dots.windows(2).rev().filter(|pair| join(builder, pair[0].0, pair[1].0)).count();
+        let (last, count) = (self.dots[self.dots.len() - 1].0, self.dots.len() - joined);
         let factors = self.dots.iter().flat_map(|(dot, _)| [dot.a(), dot.b()]);
         let steady: Vec<Value> = factors
             .map(|view| ops::MemDescTrans::defining(view).map_or(view, ops::MemDescTrans::src))

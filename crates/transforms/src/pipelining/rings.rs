@@ -8,6 +8,9 @@ use dotile_ir::{Builder, MemDescType, OpSpec, Type, Value};
 pub struct Ring {
     pub whole: Value,
     buffer: Type,
+    size: u32,
+    /// Where the buffer starts in a stage, if it shares `whole` with others.
+    offset: Option<i64>,
 }
 
 impl Ring {
@@ -24,11 +27,30 @@ impl Ring {
         let view = buffer.as_memdesc().expect("a ring holds buffers");
         let shape = [&[size.into()], &view.shape[..]].concat();
         let ty = MemDescType { alloc_shape: shape.clone(), shape, is_mutable: true, ..view }.ty();
-        Self { whole: builder.value(spec.result(ty)), buffer }
+        Self { whole: builder.value(spec.result(ty)), buffer, size, offset: None }
+    }
+
+    /// Rings in one allocation, whose buffers of each stage follow one another. All must be whole multiples of `entry`.
+    pub fn side_by_side(builder: &mut Builder, entry: Type, buffers: &[Type], size: u32) -> Vec<Self> {
+        let entries = |buffer: &Type| (buffer.dense_bytes() / entry.dense_bytes()) as u32;
+        let (whole, mut taken) = (Self::new(builder, entry, size * buffers.iter().map(entries).sum::<u32>()).whole, 0);
+        let ring = |&buffer: &Type| {
+            taken += entries(&buffer);
+            Self { whole, buffer, size, offset: Some((taken - entries(&buffer)).into()) }
+        };
+        buffers.iter().map(ring).collect()
+    }
+
+    pub fn size(self) -> u32 {
+        self.size
     }
 
     pub fn at(self, builder: &mut Builder, index: Value) -> Value {
-        builder.value(ops::MemDescIndex::spec(self.whole, index).result(self.buffer))
+        let spec = match self.offset {
+            Some(offset) => ops::MemDescPart::spec(self.whole, index, self.size.into(), offset),
+            None => ops::MemDescIndex::spec(self.whole, index),
+        };
+        builder.value(spec.result(self.buffer))
     }
 
     /// The same ring under another name.

@@ -86,6 +86,12 @@ impl Stream {
         self.load.kind() == Kind::DescriptorLoad
     }
 
+    /// Whether it is the B of one dot of a warp group, and nothing else.
+    pub fn is_second_factor(&self) -> bool {
+        let b = ops::GroupDot::of(self.fill.readers[0]).filter(|_| self.fill.readers.len() == 1).map(ops::GroupDot::b);
+        b.is_some_and(|b| ops::MemDescTrans::defining(b).map_or(b, ops::MemDescTrans::src) == self.fill.alloc.result())
+    }
+
     /// The bits of the ranks of the workgroups that load the same blocks.
     pub fn peers(&self) -> u32 {
         let bits = self.load.attr(PEERS).filter(|_| self.is_bulk()).and_then(Attr::as_int);

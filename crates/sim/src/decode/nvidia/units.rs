@@ -20,7 +20,7 @@ impl<'m> Decoder<'m> {
             ["cp", "async", "bulk", "commit", "group"] => UnitOp::Commit(Queue::Stores),
             ["cp", "async", "bulk", "wait", "group", ..] => UnitOp::Wait(Queue::Stores, call.immediate(0)? as u32),
             ["fence", "proxy", "async"] | ["fence", "proxy", "async", "shared_cta"] => UnitOp::ProxyFence,
-            ["barrier", "cluster", "arrive", "aligned"] if self.cluster > 1 => UnitOp::ArriveAtCluster,
+            ["barrier", "cluster", "arrive", .., "aligned"] if self.cluster > 1 => UnitOp::ArriveAtCluster,
             ["barrier", "cluster", "wait", "aligned"] if self.cluster > 1 => UnitOp::WaitForCluster,
             ["setmaxnreg", ..] => return Ok(Some(vec![])),
             ["elect", "sync"] => {
@@ -56,6 +56,7 @@ impl<'m> Decoder<'m> {
                     &[],
                 ));
             }
+            (["fence", "mbarrier_init", "release", "cluster"], []) => return Some(vec![]),
             _ => {}
         }
         let operands =

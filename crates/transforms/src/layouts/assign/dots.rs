@@ -13,7 +13,6 @@ use dotile_target::{MatrixFamily, MatrixInstruction, MatrixUnit, Scalar};
 const LEAST_MATRIX_SIDE: u32 = 4;
 /// AMD's tuning guide for the MI300X finds the 16x16 instructions faster than the 32x32 ones, which draw more power.
 const MFMA_SIDE: u32 = 16;
-const WIDEST_GROUP_TILE: u32 = 256;
 /// The most neighbours that a thread of an FMA dot takes along each side.
 const LONGEST_FMA_RUN: u32 = 4;
 
@@ -90,7 +89,7 @@ impl Sizes {
         let fits = u64::from(m + n) * u64::from(self.k * bytes) <= self.info.target.lds.bytes.into();
         (fits && self.extents.len() == 2 && m >= rows && n >= least && self.k >= k).then_some(())?;
         let scheme = |warps: Vec<u32>| {
-            let tile = [rows / GroupDotPlan::WARPS, (n / warps[1]).clamp(least, WIDEST_GROUP_TILE), k];
+            let tile = [rows / GroupDotPlan::WARPS, (n / warps[1]).clamp(least, GroupDotPlan::MOST_COLUMNS), k];
             let layout =
                 NvidiaMma { version: 3, version_minor: 0, warps_per_cta: warps.clone(), instr_shape: tile.into() };
             // Each instruction also reads its part of A, which takes as long as this many columns do.

@@ -3,7 +3,7 @@
 use super::graph::Graph;
 use super::rules::{Need, Rule};
 use super::search::Search;
-use crate::layouts::buffers::for_warp_group;
+use crate::layouts::buffers::{for_warp_group, is_transposed_load};
 use crate::layouts::remat::repeat;
 use dotile_ir::prelude::*;
 use dotile_ir::{Builder, Error, ModuleInfo, Op, Result, Type, Value, conversion_route, ops};
@@ -73,9 +73,9 @@ impl Rewriter<'_> {
         let ty = match need {
             Need::Registers(ty) => Some(ty),
             // A tile straight from global memory can be copied into a buffer without any thread seeing it.
-            Need::Shared(ty) => {
-                ty.filter(stays_in_warp).filter(|_| value.defining_op().is_none_or(|op| op.is_effect_free()))
-            }
+            Need::Shared(ty) => ty
+                .filter(stays_in_warp)
+                .filter(|_| value.defining_op().is_none_or(|op| op.is_effect_free()) && !is_transposed_load(value)),
         };
         if let Some(ty) = ty {
             return self.in_layout(value, ty);

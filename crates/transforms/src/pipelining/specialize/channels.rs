@@ -7,9 +7,11 @@ use super::plan::{Group, Plan};
 use super::resources::Resources;
 use crate::descriptors::mbarrier_type;
 use crate::pipelining::rings::{Ring, advanced};
+use crate::pipelining::streams::Stream;
 use dotile_ir::ops::{self, IntPredicate};
 use dotile_ir::prelude::*;
-use dotile_ir::{Builder, Kind, ModuleInfo, Op, OpSpec, Slot, Value, append_slots};
+use dotile_ir::{Builder, Kind, ModuleInfo, Op, OpSpec, Slot, Type, Value, append_slots};
+use dotile_layout::{Encoding, NvmmaShared};
 
 #[derive(Clone)]
 pub struct Channel {
@@ -30,24 +32,42 @@ pub struct Turn {
 impl Channel {
     pub fn open(builder: &mut Builder, group: &Group, resources: &Resources, info: ModuleInfo) -> Self {
         let has = |is_bulk: bool| u32::from(group.streams.iter().any(|stream| stream.is_bulk() == is_bulk));
-        let buffers =
-            group.streams.iter().map(|stream| Ring::replacing(builder, stream.fill.alloc, resources.stages)).collect();
+        let runs = group
+            .streams
+            .chunk_by(|first, second| strip_entry(first).is_some_and(|own| Some(own) == strip_entry(second)));
+        let buffers = runs.flat_map(|streams| rings(builder, streams, resources.stages)).collect();
         let peers = group.streams.iter().fold(0, |bits, stream| bits | stream.peers());
-        let [full, empty] = [
+        let [full, empty] = [(); 2].map(|()| Ring::new(builder, mbarrier_type(builder.context()), resources.stages));
+        let arrivals = [
             has(true) + has(false) * resources.producer_warps * info.target.wave_size,
             info.warps << peers.count_ones(),
-        ]
-        .map(|arrivals| {
-            let ring = Ring::new(builder, mbarrier_type(builder.context()), resources.stages);
-            each_stage(builder, ring, |barrier| ops::InitBarrier::spec(barrier, arrivals.into()));
-            ring
-        });
+        ];
+        for (barriers, arrivals) in [full, empty].map(|ring| each_stage(builder, ring)).into_iter().zip(arrivals) {
+            barriers
+                .into_iter()
+                .for_each(|barrier| _ = builder.create(ops::InitBarrier::spec(barrier, arrivals.into())));
+        }
         Self { buffers, full, empty, peers }
     }
 
-    pub fn close(&self, builder: &mut Builder) {
-        [self.full, self.empty].into_iter().for_each(|ring| each_stage(builder, ring, ops::InvalBarrier::spec));
-        self.rings().for_each(|ring| _ = builder.create(ops::LocalDealloc::spec(ring.whole)));
+    /// Mbarriers that last until the kernel's `end` need not be invalidated, which would delay what follows the loop.
+    pub fn close(&self, builder: &mut Builder, end: Option<Op>) {
+        let buffers = self.buffers.chunk_by(|first, second| first.whole == second.whole);
+        buffers.for_each(|rings| _ = builder.create(ops::LocalDealloc::spec(rings[0].whole)));
+        for ring in [self.full, self.empty] {
+            if let Some(end) = end {
+                Builder::before(end).create(ops::LocalDealloc::spec(ring.whole));
+            } else {
+                each_stage(builder, ring)
+                    .into_iter()
+                    .for_each(|barrier| _ = builder.create(ops::InvalBarrier::spec(barrier)));
+                builder.create(ops::LocalDealloc::spec(ring.whole));
+            }
+        }
+    }
+
+    pub fn stages(&self) -> u32 {
+        self.full.size()
     }
 
     pub fn rings(&self) -> impl Iterator<Item = Ring> {
@@ -55,20 +75,40 @@ impl Channel {
     }
 }
 
-fn each_stage(builder: &mut Builder, ring: Ring, spec: impl Fn(Value) -> OpSpec) {
-    for stage in 0..ring.whole.ty().shape()[0] {
-        let stage = builder.i32(stage as u32);
-        let barrier = ring.at(builder, stage);
-        builder.create(spec(barrier));
-    }
+/// One `wgmma` can read the B of several dots, if their buffers follow one another.
+fn rings(builder: &mut Builder, streams: &[Stream], stages: u32) -> Vec<Ring> {
+    let Some(entry) = strip_entry(&streams[0]).filter(|_| streams.len() > 1) else {
+        return vec![Ring::replacing(builder, streams[0].fill.alloc, stages)];
+    };
+    builder.loc = streams[0].fill.alloc.0.loc();
+    let buffers = Vec::from_iter(streams.iter().map(|stream| stream.fill.alloc.result().ty()));
+    Ring::side_by_side(builder, entry, &buffers, stages)
 }
 
-/// Has the nest carry a position for each channel. Returns the turn of each group of each loop.
-pub fn count_positions(builder: &mut Builder, plan: &mut Plan, stages: u32) -> Vec<Vec<Turn>> {
+/// For a block that is the B of one dot, a buffer of one pattern of its swizzle.
+fn strip_entry(stream: &Stream) -> Option<Type> {
+    let buffer = stream.fill.alloc.result().ty();
+    let (view, encoding) = (buffer.as_memdesc()?, buffer.encoding()?);
+    let Encoding::NvmmaShared(layout) = &*encoding else { return None };
+    let shape = [NvmmaShared::PATTERN_ROWS, layout.swizzle_bytes / buffer.element_bytes()].map(i64::from);
+    let is_whole = shape[1] > 0 && view.shape.iter().zip(shape).all(|(extent, own)| extent % own == 0);
+    (stream.is_bulk() && stream.is_second_factor() && is_whole).then(|| view.element.memdesc(&shape, &encoding, true))
+}
+
+fn each_stage(builder: &mut Builder, ring: Ring) -> Vec<Value> {
+    let view = |stage| {
+        let stage = builder.i32(stage);
+        ring.at(builder, stage)
+    };
+    (0..ring.size()).map(view).collect()
+}
+
+/// Has the nest carry a position for each channel. Returns the turn of each group of each loop, and the last positions.
+pub fn count_positions(builder: &mut Builder, plan: &mut Plan, stages: u32) -> (Vec<Vec<Turn>>, Vec<Value>) {
     let (root, mut turns) = (plan.nest[0], vec![]);
     let start = vec![builder.set_before(root).i32(0); plan.channels.len()];
-    thread(builder, plan, root, &start, stages, &mut turns);
-    turns
+    let ends = thread(builder, plan, root, &start, stages, &mut turns);
+    (turns, ends)
 }
 
 /// Returns the positions after `old`, which it replaces in the plan too.
@@ -115,7 +155,7 @@ fn thread(
     op.results().skip(count).collect()
 }
 
-fn take_turn(builder: &mut Builder, position: &mut Value, stages: u32) -> Turn {
+pub fn take_turn(builder: &mut Builder, position: &mut Value, stages: u32) -> Turn {
     let size = builder.i32(stages);
     let (is_odd, again) = (
         builder.compare(IntPredicate::Sge, *position, size),

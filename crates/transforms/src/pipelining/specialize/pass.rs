@@ -7,6 +7,7 @@ use super::producer::Producer;
 use super::resources::Resources;
 use crate::layouts::{assign_layouts, erase_dead_code};
 use crate::pipelining::mapping::{Mapping, types};
+use dotile_ir::attributes::{FOR_MBARRIERS, PIECES};
 use dotile_ir::prelude::*;
 use dotile_ir::{
     Block, Builder, CodeOptions, Effects, Error, Kind, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result,
@@ -50,9 +51,13 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
 
 fn specialize(function: Op, mut plan: Plan, resources: &Resources, info: ModuleInfo) -> Result<()> {
     let builder = &mut Builder::before(plan.nest[0]);
-    let turns = count_positions(builder, &mut plan, resources.stages);
+    for &(store, pieces) in &resources.cut_stores {
+        builder.set_attr(store, PIECES, store.context().i32(pieces.into()));
+    }
+    let (turns, ends) = count_positions(builder, &mut plan, resources.stages);
     let root = plan.nest[0];
-    let positions: Vec<Value> = turns.iter().flatten().flat_map(|turn| [turn.stage, turn.parity]).collect();
+    let positions: Vec<Value> =
+        turns.iter().flatten().flat_map(|turn| [turn.stage, turn.parity]).chain(ends.iter().copied()).collect();
     let slice = plan.slice(&positions).ok_or_else(|| Error::invalid("has loads that no producer can make").at(root))?;
     let before = Vec::from_iter(root.block().into_iter().flat_map(Block::ops).take_while(|&op| op != root));
     builder.set_before(root);
@@ -62,19 +67,18 @@ fn specialize(function: Op, mut plan: Plan, resources: &Resources, info: ModuleI
         slice.inputs.iter().copied().chain(channels.iter().flat_map(Channel::rings).map(|ring| ring.whole)),
     );
     let (whole, partition) = enclose(builder, root, &captures, resources);
-    // A peer may signal these mbarriers only once they are set up, and only while they last.
+    // A peer may signal these mbarriers only once they are set up.
     if channels.iter().any(|channel| channel.peers != 0) {
-        builder.set_before(whole).create(ops::ClusterBarrier::spec());
-        builder.set_after(whole).create(ops::ClusterBarrier::spec());
-    } else {
-        builder.set_after(whole);
+        builder.set_before(whole).create(FOR_MBARRIERS.added_to(ops::ClusterBarrier::spec()));
     }
-    channels.iter().for_each(|channel| channel.close(builder));
+    builder.set_after(whole);
+    let end = whole.block().and_then(Block::terminator).filter(|end| end.kind() == Kind::Return);
+    channels.iter().for_each(|channel| channel.close(builder, end));
 
     let mut mapping = Mapping::default();
     mapping.bind(captures, partition.arguments());
     Producer { plan: &plan, slice: &slice, channels: &channels, turns: &turns, mapping }
-        .build(builder, function, partition);
+        .build(builder, function, partition, &ends);
     for ((looped, groups), turns) in plan.loops.iter().zip(&turns) {
         consume(builder, *looped, groups, turns, &channels, resources.can_defer);
     }

@@ -1,6 +1,7 @@
 //! Which loops get a producer, and how far out its nest reaches.
 
 use crate::pipelining::budget::stages;
+use crate::pipelining::overlap::Accumulation;
 use crate::pipelining::slice::Slice;
 use crate::pipelining::streams::{Stream, innermost_loops};
 use dotile_analysis::{Aliasing, Alignment};
@@ -68,9 +69,13 @@ impl Plan {
             .flat_map(|op| streams.iter().filter(move |own| own.fill.readers[0] == op))
             .cloned()
             .collect();
-        let mut groups: Vec<Group> = vec![];
-        while let Some(last) = waiting.first().map(last_dot) {
-            let streams: Vec<Stream> = waiting.extract_if(.., |stream| last_dot(stream) == last).collect();
+        let (mut groups, runs_on): (Vec<Group>, _) = (vec![], Accumulation::of(looped, streams).is_some());
+        // Dots that run on into the next iteration all free their buffers at once.
+        let freed_by =
+            |stream: &Stream| last_dot(stream).filter(|&dot| !runs_on || !stream.fill.readers.contains(&dot));
+        while let Some(last) = waiting.first().map(freed_by) {
+            let mut streams: Vec<Stream> = waiting.extract_if(.., |stream| freed_by(stream) == last).collect();
+            streams.sort_by_key(Stream::is_second_factor);
             let is_free = |&channel: &usize| groups.iter().all(|group| group.channel != channel);
             let alike = (0..self.channels.len())
                 .filter(is_free)

@@ -1,6 +1,6 @@
 //! Builds the producer: the nest again, with only what the copies need.
 
-use super::channels::{Channel, Turn};
+use super::channels::{Channel, Turn, take_turn};
 use super::plan::{Group, Plan};
 use crate::descriptors::start_bulk_load;
 use crate::layouts::retype;
@@ -21,7 +21,7 @@ pub struct Producer<'a> {
 
 impl Producer<'_> {
     /// Its tensors have no layouts, since it has other warps than the kernel.
-    pub fn build(&mut self, builder: &mut Builder, function: Op, block: Block) {
+    pub fn build(&mut self, builder: &mut Builder, function: Op, block: Block, ends: &[Value]) {
         let root = self.plan.nest[0];
         let before = function
             .walk()
@@ -30,6 +30,14 @@ impl Producer<'_> {
         builder.set_end(block);
         Vec::from_iter(before).into_iter().for_each(|op| self.copy(builder, op));
         self.control(builder, root);
+        // The mbarriers must last until each peer has released each stage.
+        for (channel, &end) in self.channels.iter().zip(ends).filter(|(channel, _)| channel.peers != 0) {
+            let mut position = self.mapping.get(end);
+            for _ in 0..channel.stages() {
+                let turn = take_turn(builder, &mut position, channel.stages());
+                self.wait_until_empty(builder, channel, turn);
+            }
+        }
         if self.plan.streams().any(|stream| !stream.is_bulk()) {
             commit(builder);
             wait(builder, 0);
@@ -88,15 +96,20 @@ impl Producer<'_> {
         builder.set_after(new);
     }
 
+    /// The phase before an mbarrier's first counts as ended, so the first round waits for nothing.
+    fn wait_until_empty(&self, builder: &mut Builder, channel: &Channel, turn: Turn) {
+        let (one, ring) = (builder.i32(1), channel.empty.seen_as(self.mapping.get(channel.empty.whole)));
+        let (empty, parity) =
+            (ring.at(builder, turn.stage), builder.value(ops::Binary::spec(Kind::XOrI, turn.parity, one)));
+        builder.create(ops::WaitBarrier::spec(empty, parity, None, &[]));
+    }
+
     fn fill(&self, builder: &mut Builder, group: &Group, turn: Turn) {
         let (channel, own) = (&self.channels[group.channel], |value| self.mapping.get(value));
         let at = |builder: &mut Builder, ring: Ring| ring.seen_as(own(ring.whole)).at(builder, own(turn.stage));
         builder.loc = group.streams[0].load.loc();
-        // The phase before an mbarrier's first counts as ended, so the first round waits for nothing.
-        let (one, always, full, empty) =
-            (builder.i32(1), builder.boolean(true), at(builder, channel.full), at(builder, channel.empty));
-        let parity = builder.value(ops::Binary::spec(Kind::XOrI, own(turn.parity), one));
-        builder.create(ops::WaitBarrier::spec(empty, parity, None, &[]));
+        let (always, full) = (builder.boolean(true), at(builder, channel.full));
+        self.wait_until_empty(builder, channel, Turn { stage: own(turn.stage), parity: own(turn.parity) });
         let bulk_bytes: u64 =
             group.streams.iter().filter(|stream| stream.is_bulk()).map(|stream| stream.fill.bytes()).sum();
         if bulk_bytes > 0 {

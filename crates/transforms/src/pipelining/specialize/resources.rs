@@ -4,7 +4,8 @@ use super::plan::Plan;
 use crate::pipelining::budget::{other_bytes, stages, stages_that_fit};
 use dotile_analysis::registers::tensor_registers;
 use dotile_ir::prelude::*;
-use dotile_ir::{GroupDotPlan, Kind, ModuleInfo, Op, ops};
+use dotile_ir::{BlockAccess, GroupDotPlan, Kind, ModuleInfo, Op, ops};
+use std::cmp::Reverse;
 
 /// Registers are shared out by whole warp groups.
 const GROUP: u32 = GroupDotPlan::WARPS;
@@ -19,6 +20,9 @@ const INSTRUCTION_REGISTERS: u32 = 32;
 /// A producer is worth a stage or two more than its author asked for, since it cannot hide a late tile by other work.
 const PLENTIFUL_STAGES: u32 = 5;
 const MOST_WORKGROUPS: u32 = 3;
+/// For up to this many stages, stores go in pieces through smaller buffers. These are the sizes that are tried.
+const ENOUGH_STAGES: u32 = 4;
+const STORE_BYTES: [u64; 3] = [u64::MAX, 32 << 10, 16 << 10];
 
 pub struct Resources {
     pub stages: u32,
@@ -28,6 +32,8 @@ pub struct Resources {
     pub maxnreg: Option<u32>,
     /// Whether the consumers have the registers to keep two dots in flight.
     pub can_defer: bool,
+    /// The stores of descriptors that go in pieces, to leave room for more stages, and the pieces of each.
+    pub cut_stores: Vec<(Op, u32)>,
 }
 
 fn consumer_registers(looped: ops::For) -> u32 {
@@ -45,6 +51,20 @@ fn instruction_registers(looped: ops::For) -> u32 {
     // A thread has two rows of every fourth column, and an instruction has at most 256 columns.
     let widest = sums.map(|ty| tensor_registers(ty).min(ty.shape().last().map_or(0, |&n| n.min(256) as u32 / 2))).max();
     widest.unwrap_or(0) + INSTRUCTION_REGISTERS
+}
+
+/// The stores in `nest` whose buffers can be cut down to `most` bytes, the pieces of each, and the bytes that this saves.
+fn cut_stores(nest: Op, most: u64) -> (Vec<(Op, u32)>, u64) {
+    let (mut cut, mut saved) = (vec![], 0);
+    for store in nest.walk().into_iter().filter(|op| op.kind() != Kind::DescriptorLoad) {
+        let Some(access) = BlockAccess::of(store) else { continue };
+        let bytes = access.tensor.ty().dense_bytes();
+        if bytes > most && access.piece_types((bytes / most) as u32).is_ok() {
+            cut.push((store, (bytes / most) as u32));
+            saved += bytes - most;
+        }
+    }
+    (cut, saved)
 }
 
 impl Resources {
@@ -66,6 +86,11 @@ impl Resources {
             each if info.warps < GROUP => each.checked_sub(need).map(|_| each),
             each => (each * (groups + 1)).checked_sub(need * groups).filter(|&spare| spare >= least),
         };
+
+        let enough = |saved: u64| stages_that_fit(stage, other - saved, 1, target).min(ENOUGH_STAGES);
+        let cuts = STORE_BYTES.map(|most| cut_stores(plan.nest[0], most));
+        let (cut_stores, saved) = cuts.into_iter().min_by_key(|&(_, saved)| Reverse(enough(saved)))?;
+        let other = other - saved;
         let fitting = |workgroups| stages_that_fit(stage, other, workgroups, target);
         let shared =
             (2..=MOST_WORKGROUPS).rev().find(|&workgroups| spare(workgroups).is_some() && fitting(workgroups) >= asked);
@@ -79,6 +104,7 @@ impl Resources {
             && (groups + 1) * GROUP * target.wave_size <= dotile_target::MAX_THREADS;
         (is_possible && (has_bulk || spare(workgroups).is_some() && !displaces_warps)).then(|| Self {
             stages: fitting(workgroups).min(asked.max(PLENTIFUL_STAGES)),
+            cut_stores,
             producer_warps: if is_bulk { 1 } else { GROUP },
             producer_registers: spare(workgroups)
                 .unwrap_or(0)
