@@ -4,7 +4,7 @@ use super::addresses::Workgroup;
 use super::blocking::{Along, Blocking, Dimension};
 use super::writer::Writer;
 use dotile_expr::Expr;
-use dotile_ir::attributes::PEERS;
+use dotile_ir::attributes::{APART, PEERS};
 use dotile_ir::prelude::*;
 use dotile_ir::{Value, ops};
 
@@ -27,10 +27,12 @@ impl Blocks<'_> {
     pub fn store(&self, writer: &mut Writer, workgroup: &Workgroup, tile: Value) {
         let (corner, block) =
             (self.corner(writer, workgroup, workgroup.steps[0]), self.turned(writer, workgroup, tile));
-        writer.builder.create(match workgroup.plan.tiling.split_k {
+        let spec = match workgroup.plan.tiling.split_k {
             1 => ops::DescriptorStore::spec(self.descriptor, block, &corner),
             _ => ops::DescriptorReduce::spec(self.descriptor, block, &corner, ops::ReduceKind::Add),
-        });
+        };
+        let follows_strip = self.blocking.dimensions.iter().any(|dimension| dimension.start > 0);
+        writer.builder.create(if follows_strip { APART.added_to(spec) } else { spec });
     }
 
     fn corner(&self, writer: &mut Writer, workgroup: &Workgroup, step: Expr) -> Vec<Value> {

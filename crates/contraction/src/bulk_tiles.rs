@@ -18,6 +18,8 @@ const STEP_LINES: [u32; 3] = [1, 2, 4];
 const MOST_LONG_STAGE_BYTES: u32 = 48 << 10;
 /// Larger clusters gain little, and leave more compute units idle.
 const CLUSTERS: [[u32; 2]; 6] = [[1, 1], [2, 1], [1, 2], [2, 2], [4, 1], [1, 4]];
+/// The simulator can check no larger cluster. The producers count too.
+const MOST_CLUSTER_WARPS: u32 = 32;
 /// The middle end takes as many of these as fit.
 const STAGES: u32 = 8;
 /// What each part of a split keeps of K.
@@ -35,10 +37,11 @@ impl Tiling {
         let mut timed = vec![];
         for alone in tiles.into_iter().map(|tile| Self::of_tile(problem, tile)) {
             let fits = |cluster: &[u32; 2]| {
-                [Role::M, Role::N]
-                    .iter()
-                    .zip(cluster)
-                    .all(|(&role, &peers)| alone.tiles_along(problem, role, 1) >= peers.into())
+                cluster[0] * cluster[1] * (alone.warps + GroupDotPlan::WARPS) <= MOST_CLUSTER_WARPS
+                    && [Role::M, Role::N]
+                        .iter()
+                        .zip(cluster)
+                        .all(|(&role, &peers)| alone.tiles_along(problem, role, 1) >= peers.into())
             };
             for cluster in
                 overrides.cluster.map_or_else(|| CLUSTERS.into_iter().filter(fits).collect(), |given| vec![given])

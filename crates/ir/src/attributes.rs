@@ -25,6 +25,8 @@ pub const BY_WARP: Flag = Flag("dotile.by_warp");
 pub const JOINS_NEXT: Flag = Flag("dotile.joins_next");
 /// On a cluster's barrier: all that it orders is the making of mbarriers before it, and their use after it.
 pub const FOR_MBARRIERS: Flag = Flag("dotile.for_mbarriers");
+/// On a descriptor's store: a promise that it touches nothing that the stores right before it do, back to one without this.
+pub const APART: Flag = Flag("dotile.apart");
 /// On a descriptor's store: it goes through shared memory in this many pieces along its last dimension, one after another.
 pub const PIECES: &str = "dotile.pieces";
 /// On a loop, or on the module for all loops: how many iterations' loads to have in flight.

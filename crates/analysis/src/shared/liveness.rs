@@ -4,7 +4,7 @@ use super::views::{BufferView, Views};
 use crate::Program;
 use dotile_ir::prelude::*;
 use dotile_ir::{Error, Kind, LocalAccess, LocalAccessKind, Op, Result, UnitAccess, UnitAccessKind, Value, ops};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// From the first to the last op that touches the buffer. A buffer that nothing touches has no entry.
@@ -50,6 +50,15 @@ pub fn live_ranges(program: &Program, views: &Views) -> Result<FxHashMap<Op, Ran
                 ranges.entry(alloc).and_modify(|live| cover(live, &range)).or_insert(range);
             }
         }
+    }
+    // An mbarrier's memory is good for nothing else until it is invalidated.
+    let roots = |kind: Kind| {
+        let barriers = program.ops.iter().filter(move |op| op.kind() == kind).flat_map(|&op| UnitAccess::of(op));
+        barriers.flat_map(|access| views.of(access.view)).filter_map(|view| view.root.defining_op())
+    };
+    let invalidated = FxHashSet::from_iter(roots(Kind::InvalBarrier));
+    for alloc in roots(Kind::InitBarrier).filter(|alloc| !invalidated.contains(alloc)) {
+        ranges.entry(alloc).and_modify(|live| live.end = program.ops.len());
     }
     for range in ranges.values_mut() {
         for number in [range.start, range.end - 1] {

@@ -1,10 +1,10 @@
 //! A descriptor's stores and updates as bulk copies out of buffers.
 //!
-//! Stores that follow one another, to different tensors, make a *batch*. Each has a buffer of its own, and they share one wait.
+//! Stores that follow one another, and are known to be apart, make a *batch*. Each has a buffer of its own, and they share one wait.
 
 use dotile_analysis::shared::buffer_bytes;
 use dotile_analysis::{Aliasing, Origins};
-use dotile_ir::attributes::{FOR_MBARRIERS, PIECES};
+use dotile_ir::attributes::{APART, FOR_MBARRIERS, PIECES};
 use dotile_ir::prelude::*;
 use dotile_ir::{
     Attr, Block, BlockAccess, Builder, Effects, GlobalAccess, Grid, Kind, Op, Result, Type, Value, Window, ops,
@@ -13,7 +13,6 @@ use rustc_hash::FxHashMap;
 
 struct Batch {
     stores: Vec<(Op, BlockAccess)>,
-    touched: Origins,
     /// Whether something may look at the memory, so that the copies must end before the kernel goes on.
     is_watched: bool,
     /// The loop through which its buffers last, so that the copies run during the next iteration.
@@ -59,21 +58,20 @@ fn batches(function: Op, stores: &[Op]) -> Vec<Batch> {
     let (aliasing, mut batches) = (Aliasing::new(function), Vec::<Batch>::new());
     let watched = watched_memory(&aliasing, &function.walk());
     for (op, access) in stores.iter().filter_map(|&op| Some((op, BlockAccess::of(op)?))) {
-        let (touched, bytes) = (aliasing.touched_by(op), access.tensor.ty().dense_bytes());
-        let is_watched = touched & watched != 0;
+        let (is_watched, bytes) = (aliasing.touched_by(op) & watched != 0, access.tensor.ty().dense_bytes());
         let takes = |batch: &&mut Batch| {
             let last = batch.stores[batch.stores.len() - 1].0;
             let is_next = last.following().find(|next| !next.is_effect_free()) == Some(op);
-            is_next && !batch.is_watched && !is_watched && batch.touched & touched == 0 && bytes <= batch.room
+            is_next && !batch.is_watched && !is_watched && APART.is_on(op) && bytes <= batch.room
         };
         if let Some(batch) = batches.last_mut().filter(takes) {
-            (batch.touched, batch.room) = (batch.touched | touched, batch.room - bytes);
+            batch.room -= bytes;
             batch.stores.push((op, access));
             continue;
         }
         let lasts_through = loop_beside_producer(op).filter(|_| !is_watched);
         let room = if lasts_through.is_some() { u64::MAX } else { freed_before(op).saturating_sub(bytes) };
-        batches.push(Batch { stores: vec![(op, access)], touched, is_watched, lasts_through, room });
+        batches.push(Batch { stores: vec![(op, access)], is_watched, lasts_through, room });
     }
     batches
 }

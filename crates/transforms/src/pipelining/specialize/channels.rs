@@ -50,19 +50,15 @@ impl Channel {
         Self { buffers, full, empty, peers }
     }
 
-    /// Mbarriers that last until the kernel's `end` need not be invalidated, which would delay what follows the loop.
-    pub fn close(&self, builder: &mut Builder, end: Option<Op>) {
+    /// If the nest `runs_once`, its mbarriers last until the kernel ends. To invalidate them would delay what follows the nest.
+    pub fn close(&self, builder: &mut Builder, runs_once: bool) {
         let buffers = self.buffers.chunk_by(|first, second| first.whole == second.whole);
         buffers.for_each(|rings| _ = builder.create(ops::LocalDealloc::spec(rings[0].whole)));
-        for ring in [self.full, self.empty] {
-            if let Some(end) = end {
-                Builder::before(end).create(ops::LocalDealloc::spec(ring.whole));
-            } else {
-                each_stage(builder, ring)
-                    .into_iter()
-                    .for_each(|barrier| _ = builder.create(ops::InvalBarrier::spec(barrier)));
-                builder.create(ops::LocalDealloc::spec(ring.whole));
-            }
+        for ring in [self.full, self.empty].into_iter().filter(|_| !runs_once) {
+            each_stage(builder, ring)
+                .into_iter()
+                .for_each(|barrier| _ = builder.create(ops::InvalBarrier::spec(barrier)));
+            builder.create(ops::LocalDealloc::spec(ring.whole));
         }
     }
 

@@ -72,8 +72,8 @@ fn specialize(function: Op, mut plan: Plan, resources: &Resources, info: ModuleI
         builder.set_before(whole).create(FOR_MBARRIERS.added_to(ops::ClusterBarrier::spec()));
     }
     builder.set_after(whole);
-    let end = whole.block().and_then(Block::terminator).filter(|end| end.kind() == Kind::Return);
-    channels.iter().for_each(|channel| channel.close(builder, end));
+    let runs_once = whole.block() == Some(function.body(0)) && !ops::Func(function).is_private();
+    channels.iter().for_each(|channel| channel.close(builder, runs_once));
 
     let mut mapping = Mapping::default();
     mapping.bind(captures, partition.arguments());

@@ -4,7 +4,7 @@ use super::plan::Plan;
 use crate::pipelining::budget::{other_bytes, stages, stages_that_fit};
 use dotile_analysis::registers::tensor_registers;
 use dotile_ir::prelude::*;
-use dotile_ir::{BlockAccess, GroupDotPlan, Kind, ModuleInfo, Op, ops};
+use dotile_ir::{BlockAccess, GroupDotPlan, Kind, ModuleInfo, Op, Value, ops};
 use std::cmp::Reverse;
 
 /// Registers are shared out by whole warp groups.
@@ -47,10 +47,12 @@ fn consumer_registers(looped: ops::For) -> u32 {
 
 /// The least limit at launch.
 fn instruction_registers(looped: ops::For) -> u32 {
-    let sums = looped.body().ops().filter(|op| op.kind() == Kind::GroupDot).map(|dot| dot.result(0).ty());
-    // A thread has two rows of every fourth column, and an instruction has at most 256 columns.
-    let widest = sums.map(|ty| tensor_registers(ty).min(ty.shape().last().map_or(0, |&n| n.min(256) as u32 / 2))).max();
-    widest.unwrap_or(0) + INSTRUCTION_REGISTERS
+    let sums = Vec::from_iter(looped.body().ops().filter(|op| op.kind() == Kind::GroupDot).map(|dot| dot.result(0)));
+    // A thread has two rows of every fourth column.
+    let of_one = |sum: &Value| tensor_registers(sum.ty()).min(sum.ty().shape().last().map_or(0, |&n| n as u32 / 2));
+    // Dots that only accumulate may become one instruction.
+    let joined = sums.iter().filter(|sum| sum.users().all(|user| user.kind() == Kind::Yield)).map(of_one).sum();
+    sums.iter().map(of_one).fold(joined, u32::max).min(GroupDotPlan::MOST_COLUMNS / 2) + INSTRUCTION_REGISTERS
 }
 
 /// The stores in `nest` whose buffers can be cut down to `most` bytes, the pieces of each, and the bytes that this saves.
