@@ -5,6 +5,7 @@ use super::bulk_time::BulkModel;
 use super::options::{LEAST_MATRIX_SIDE, Overrides, Path, Staging};
 use super::problem::{Problem, Tensor};
 use super::tiling::{BAND, Tiling};
+use dotile_analysis::shared::MOST_STAGES;
 use dotile_ir::{GroupDotPlan, Result, Role, require};
 use dotile_layout::NvmmaShared;
 
@@ -20,8 +21,6 @@ const MOST_LONG_STAGE_BYTES: u32 = 48 << 10;
 const CLUSTERS: [[u32; 2]; 6] = [[1, 1], [2, 1], [1, 2], [2, 2], [4, 1], [1, 4]];
 /// The simulator can check no larger cluster. The producers count too.
 const MOST_CLUSTER_WARPS: u32 = 32;
-/// The middle end takes as many of these as fit.
-const STAGES: u32 = 8;
 /// What each part of a split keeps of K.
 const LEAST_PART: u64 = 512;
 
@@ -123,7 +122,8 @@ impl Tiling {
             cluster: [1, 1],
             warps,
             staging,
-            stages: STAGES,
+            // The middle end takes as many as fit.
+            stages: MOST_STAGES,
         }
     }
 

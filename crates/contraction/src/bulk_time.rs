@@ -7,6 +7,7 @@
 use super::problem::{Problem, Tensor};
 use super::strips::Strip;
 use super::tiling::Tiling;
+use dotile_analysis::shared::{most_store_bytes, stages_that_fit};
 use dotile_ir::{GroupDotPlan, Role};
 use dotile_layout::NvmmaShared;
 
@@ -38,10 +39,6 @@ const SPLIT: [f64; 2] = [6500.0, 0.0042];
 const MEMORY: [f64; 3] = [0.982, 0.665, 1500.0];
 /// The exponents of the norms that join the times within a step, and the workgroups' time with memory's.
 const OVERLAP: [f64; 2] = [12.0, 2.5];
-/// What the middle end keeps from the stages, and the sizes to which it cuts a store's buffers for up to that many stages.
-const SLACK_BYTES: u32 = 1 << 10;
-const STORE_BYTES: [u64; 3] = [u64::MAX, 32 << 10, 16 << 10];
-const ENOUGH_STAGES: u64 = 4;
 
 const LINE: u32 = NvmmaShared::LINE_BYTES;
 const SECTOR: u32 = 32;
@@ -85,7 +82,7 @@ impl<'p> BulkModel<'p> {
             + STORE[3] * waiting_bytes as f64 / 1024.0;
         let round = |workgroups: f64| {
             let dots = dots * (1.0 + POWER[0] * workgroups / units);
-            let refill = (LATENCY + HELD_SHARE * dots) / (stages as f64 - 1.0).max(0.5);
+            let refill = (LATENCY + HELD_SHARE * dots) / (f64::from(stages) - 1.0).max(0.5);
             steps
                 * (norm(OVERLAP[0], [dots, receiving + asking * workgroups / units, refill]) + is_cluster * CLUSTER[1])
                 + store
@@ -172,18 +169,17 @@ impl<'p> BulkModel<'p> {
     }
 
     /// The stages, and the bytes of a result that must wait for a buffer. A kernel that goes on to another tile keeps such buffers.
-    fn stages(&self, tiling: &Tiling, has_store_buffers: bool) -> (u64, u64) {
+    fn stages(&self, tiling: &Tiling, has_store_buffers: bool) -> (u32, u64) {
         let [input, stored] = [Tensor::A, Tensor::Out].map(|tensor| u64::from(self.problem.element(tensor).bytes()));
         let (stage, rows) =
             (u64::from(tiling.m + tiling.n) * u64::from(tiling.k) * input, tiling.extent(tiling.result_roles()[0]));
-        let kept = STORE_BYTES.map(|most| {
+        let kept = |most: u64| {
             let buffer = |strip: Strip| (u64::from(rows) * u64::from(strip.extent) * stored).min(most);
             tiling.strips(Tensor::Out).into_iter().filter(|_| has_store_buffers).map(buffer).sum::<u64>()
-        });
-        let room = u64::from(self.problem.target.lds.bytes - SLACK_BYTES);
-        let all = kept.map(|own| ((room.saturating_sub(own) / stage).min(tiling.stages.into()), kept[0] - own));
-        all.into_iter()
-            .fold(all[0], |best, own| if own.0.min(ENOUGH_STAGES) > best.0.min(ENOUGH_STAGES) { own } else { best })
+        };
+        let stages = |most| stages_that_fit(stage, kept(most), 1, self.problem.target).min(tiling.stages);
+        let most = most_store_bytes(stages);
+        (stages(most), kept(u64::MAX) - kept(most))
     }
 }
 

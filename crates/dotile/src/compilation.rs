@@ -91,7 +91,10 @@ impl<'a> Compilation<'a> {
         if has(|kind| kind == Kind::WarpSpecialize) || self.cluster_split().is_some() {
             return vec![pipeline::inlining()];
         }
-        pipeline::optimizations(self.options, has(Kind::is_dot))
+        // A contraction gives its FMA dots their layouts itself.
+        let has_own_layouts = self.contraction.is_none()
+            && self.passes.iter().any(|pass| pass.name == dotile_transforms::ASSIGN_LAYOUTS.name);
+        pipeline::optimizations(self.options, has(Kind::is_dot), has_own_layouts)
     }
 
     /// The functions that the module calls, that Dotile's math library lacks, and that one of the given ones has.

@@ -56,7 +56,6 @@ pub(crate) fn all() -> impl Iterator<Item = &'static PassInfo> {
         &SKIP_SHARED_MEMORY,
         &CAST_DOT_TYPES,
         &SPLIT_K_OVER_LANES,
-        &HOIST_DOT_SUMS,
         &VECTORIZE_DOT_OPERANDS,
         &WIDEN_MFMA_OPERANDS,
         &TIGHTEN_EPILOGUES,

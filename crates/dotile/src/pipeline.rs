@@ -29,12 +29,14 @@ pub(crate) fn code_options(options: &Options, num_warps: Option<u32>) -> Option<
 }
 
 /// The part of the middle end that TTIR cannot do without.
-pub(crate) static LAYOUTS_AND_PIPELINES: [&PassInfo; 7] = [
+pub(crate) static LAYOUTS_AND_PIPELINES: [&PassInfo; 9] = [
     &ASSIGN_LAYOUTS,
+    &HOIST_DOT_SUMS,
     &HOIST_REDUCTIONS,
     &STAGE_OPERANDS,
     &SPECIALIZE_WARPS,
     &PIPELINE_LOOPS,
+    &FENCE_OPERAND_LOADS,
     &PING_PONG,
     &LOWER_DESCRIPTORS,
 ];
@@ -56,21 +58,16 @@ pub(crate) fn middle_end() -> Vec<PassCall> {
     prepare.into_iter().chain(LAYOUTS_AND_PIPELINES.map(call)).chain([merge]).collect()
 }
 
-/// From TTGIR to better TTGIR, which Triton can still read.
-pub(crate) fn optimizations(options: &Options, has_dots: bool) -> Vec<PassCall> {
+/// From TTGIR to better TTGIR, which Triton can still read. Layouts that the middle end has chosen need no repair.
+pub(crate) fn optimizations(options: &Options, has_dots: bool, has_own_layouts: bool) -> Vec<PassCall> {
     let mut passes = vec![inlining()];
     if !options.keep_layouts {
-        passes.extend(
-            [
-                &SKIP_SHARED_MEMORY,
-                &CAST_DOT_TYPES,
-                &SPLIT_K_OVER_LANES,
-                &HOIST_DOT_SUMS,
-                &VECTORIZE_DOT_OPERANDS,
-                &WIDEN_MFMA_OPERANDS,
-            ]
-            .map(call),
-        );
+        let for_fma: &[_] = if has_own_layouts {
+            &[&CAST_DOT_TYPES]
+        } else {
+            &[&SKIP_SHARED_MEMORY, &CAST_DOT_TYPES, &SPLIT_K_OVER_LANES, &HOIST_DOT_SUMS]
+        };
+        passes.extend(for_fma.iter().copied().chain([&VECTORIZE_DOT_OPERANDS, &WIDEN_MFMA_OPERANDS]).map(call));
     }
     passes.push(call(&TIGHTEN_EPILOGUES));
     if options.refine {

@@ -5,26 +5,28 @@ use crate::types::TypeLayouts;
 use crate::{Builder, CheckedDot, Error, Kind, OpSpec, Result, Value, ops};
 use dotile_target::{PackedDot, Scalar, Target};
 
-impl CheckedDot {
+impl ops::AnyDot {
     /// The instruction that takes several k of this dot at once, if the target has one for its types.
-    pub fn packed_dot(&self, target: Target) -> Option<&'static PackedDot> {
-        let packed = target.packed_dot(self.a.scalar, self.c.scalar)?;
-        (self.a.scalar == self.b.scalar && self.k >= packed.step).then_some(packed)
+    pub fn packed_dot(self, target: Target) -> Option<&'static PackedDot> {
+        let [a, b, c] = self.scalars()?;
+        let packed = target.packed_dot(a, c)?;
+        (a == b && *self.a().ty().shape().last()? >= packed.step.into()).then_some(packed)
     }
 
     /// The type of A and B, and the type of the sum, that the target multiplies and that lose nothing.
     ///
     /// Integers wrap at the width of C, so computing at that width is exact. Floats take the narrowest format with a
     /// multiply-add that holds every value of A, B and C.
-    pub fn fma_types(&self, target: Target) -> Result<(Scalar, Scalar)> {
+    pub fn fma_types(self, target: Target) -> Result<(Scalar, Scalar)> {
         use Scalar::{BF16, F16, F32, F64, I1};
         if let Some(packed) = self.packed_dot(target) {
             return Ok((packed.input, packed.output));
         }
-        let scalars @ [a, b, c] = [self.a.scalar, self.b.scalar, self.c.scalar];
+        let scalars @ [a, b, c] =
+            self.scalars().ok_or_else(|| Error::invalid("needs tensors of numbers").at(self.0))?;
         if scalars.iter().any(|&scalar| scalar.is_float() != c.is_float() || scalar == I1) || c.is_fp8() {
             let advice = "the types must be all floats with a result of 16 bits or more, or all integers of 8 or more";
-            return Err(Error::unsupported(format!("multiplies {a} x {b} -> {c}; {advice}")).at(self.op));
+            return Err(Error::unsupported(format!("multiplies {a} x {b} -> {c}; {advice}")).at(self.0));
         }
         let common = match () {
             () if !c.is_float() => c,
@@ -35,9 +37,15 @@ impl CheckedDot {
         Ok((common, common))
     }
 
-    /// Replaces the dot by one of its [`fma_types`](Self::fma_types) between casts, unless it has them already.
+    fn scalars(self) -> Option<[Scalar; 3]> {
+        Some([self.a().ty().scalar()?, self.b().ty().scalar()?, self.c().ty().scalar()?])
+    }
+}
+
+impl CheckedDot {
+    /// Replaces the dot by one of its [`fma_types`](ops::AnyDot::fma_types) between casts, unless it has them already.
     pub fn cast_to_fma_types(self, target: Target) -> Result<Self> {
-        let (input, sum) = self.fma_types(target)?;
+        let (input, sum) = self.view().fma_types(target)?;
         if [self.a.scalar, self.b.scalar, self.c.scalar] == [input, input, sum] {
             return Ok(self);
         }

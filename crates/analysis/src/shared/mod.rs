@@ -11,6 +11,7 @@ mod liveness;
 mod packing;
 mod ring_slots;
 mod scratch;
+mod stages;
 mod views;
 
 pub use access::{LdsInstruction, local_access, origin_bits, widest_elements};
@@ -22,4 +23,5 @@ pub use exchange::{Exchange, ScratchNeed};
 pub use layout_choice::{better_linear_layout, better_swizzle, candidates, swizzle_for_reads, unswizzled};
 pub use ring_slots::{RingSlot, RingSlots};
 pub use scratch::{MAILBOX_SLOT_BYTES, scratch_need, uses_scratch};
+pub use stages::{MOST_STAGES, most_store_bytes, stages, stages_that_fit};
 pub use views::{BufferView, Part, Views};

@@ -117,7 +117,8 @@ fn judge(text: &str, printer: &Optimizer, lowering: &Optimizer) -> Result<bool, 
 fn mutants_are_refused_or_handled() {
     let setting = |name: &str, default: u64| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let (first, cases) = (setting("DOTILE_FUZZ_FIRST", 0), setting("DOTILE_FUZZ_CASES", 2000));
-    let steps = pipeline::optimizations(&crate::Options::default(), true).into_iter().chain(pipeline::dot_lowerings());
+    let steps =
+        pipeline::optimizations(&crate::Options::default(), true, false).into_iter().chain(pipeline::dot_lowerings());
     let passes = steps.map(|step| step.to_string()).collect::<Vec<_>>().join(",");
     let optimizer = |passes: &str| Optimizer::new(&format!("builtin.module({passes})")).unwrap();
     let printer = optimizer("");

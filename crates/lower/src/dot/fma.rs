@@ -51,7 +51,7 @@ fn lower(dot: &CheckedDot, target: Target) -> Result<()> {
     let builder = &mut Builder::before(dot.op);
     let rank = dot.rank();
     let (mut a, mut b) = (FmaOperand::new(dot, &dot.a, rank - 1)?, FmaOperand::new(dot, &dot.b, rank - 2)?);
-    let packed = dot.packed_dot(target);
+    let packed = dot.view().packed_dot(target);
     let mut results: Vec<Register> = Register::all(dot.c.layout.registers()).collect();
     let width = if packed.is_none() && target.has_packed_fma(dot.c.scalar) { results.len().min(2) } else { 1 };
     if width == 1 && target.tuning.register_bank_conflicts {

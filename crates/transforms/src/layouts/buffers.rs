@@ -1,5 +1,6 @@
 //! `--stage-operands`: gives a buffer to each operand that must pass between warps on its way to a dot.
 
+use super::small_dots::{fma_dots, origin};
 use dotile_analysis::shared::{buffer_bytes, swizzle_for_reads, unswizzled};
 use dotile_ir::attributes::FIXED_LAYOUT;
 use dotile_ir::attributes::choices::BUFFERS;
@@ -10,6 +11,7 @@ use dotile_ir::{
 };
 use dotile_layout::{Encoding, NvmmaShared, Route};
 use dotile_target::Target;
+use rustc_hash::FxHashSet;
 
 pub static STAGE_OPERANDS: PassInfo = PassInfo {
     name: "stage-operands",
@@ -20,12 +22,15 @@ pub static STAGE_OPERANDS: PassInfo = PassInfo {
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
     let builder = &mut Builder::before(root);
+    // With K over lanes, a factor is regrouped on its way, so its layout here is not yet an operand's.
+    let factors: FxHashSet<Op> =
+        fma_dots(root).iter().flat_map(|dot| dot.view().factors()).filter_map(origin).collect();
     for conversion in ops::ConvertLayout::within(root) {
         let is_block = ops::DescriptorLoad::defining(untransposed(conversion.src()).0).is_some();
         let (from, to) = (conversion.src().ty(), conversion.result().ty());
         let is_asked = given_buffer(conversion).is_some();
-        if is_asked || is_block && is_operand(to) || conversion.route().is_some_and(|route| is_staged(from, to, &route))
-        {
+        let is_factor = is_operand(to) || factors.contains(&conversion.0);
+        if is_asked || is_factor && (is_block || conversion.route().is_some_and(|route| needs_buffer(from, &route))) {
             stage(builder, conversion, ModuleInfo::of(conversion.0, options)?.target)
                 .map_err(|error| error.at(conversion.0))?;
         }
@@ -75,14 +80,15 @@ fn chain_from_buffer(factor: Value, dot: Op) -> Option<Vec<Op>> {
     None
 }
 
-fn is_operand(ty: Type) -> bool {
+pub fn is_operand(ty: Type) -> bool {
     matches!(ty.encoding().as_deref(), Some(Encoding::DotOperand(_)))
 }
 
-/// Whether a conversion gets a buffer. A loaded tile gets one even if shuffles would do, since a pipeline can fill it ahead.
-pub fn is_staged(from: Type, to: Type, route: &Route) -> bool {
+/// Whether a conversion to a factor gets a buffer. A loaded tile gets one even if shuffles would do, since a pipeline can fill
+/// it ahead.
+pub fn needs_buffer(from: Type, route: &Route) -> bool {
     let is_loaded = matches!(from.encoding().as_deref(), Some(Encoding::Blocked(_)));
-    is_operand(to) && (*route == Route::SharedMemory || is_loaded && matches!(route, Route::Shuffle(_)))
+    *route == Route::SharedMemory || is_loaded && matches!(route, Route::Shuffle(_))
 }
 
 /// The layout that the TTIR has chosen for the buffer of this factor.

@@ -1,11 +1,51 @@
-//! Keeps loads that have moved to other warps in order with the kernel's own writes.
+//! Keeps the loads that go straight to a dot in order with the kernel's own writes.
 //!
-//! A kernel may store its result over an operand. While the operand went through shared memory, the barrier there had
-//! every warp finish loading before any could store.
+//! A kernel may store its result over an operand. Triton passes operands through shared memory, and the barrier there has
+//! every warp finish loading before any can store.
 
 use dotile_ir::prelude::*;
-use dotile_ir::{Builder, Effects, Kind, Op, ops};
+use dotile_ir::{
+    Builder, Effects, GlobalAccess, Kind, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, Slot, Value, ops,
+};
+use dotile_layout::Route;
 use rustc_hash::FxHashSet;
+
+pub static FENCE_OPERAND_LOADS: PassInfo = PassInfo {
+    name: "fence-operand-loads",
+    summary: "Put a barrier between a load that reaches a dot without shared memory and the kernel's stores",
+    options: &[PassOption::TARGET],
+    run,
+};
+
+fn run(root: Op, options: &PassOptions) -> Result<()> {
+    for function in root.all(Kind::Func) {
+        let loads = direct_loads(function);
+        if !loads.is_empty() && ModuleInfo::of(function, options)?.warps > 1 {
+            fence(function, &loads);
+        }
+    }
+    Ok(())
+}
+
+/// The loads whose elements become a factor without leaving their warp.
+fn direct_loads(function: Op) -> Vec<Op> {
+    let is_dot = |op: &Op| op.kind().is_dot() || op.kind() == Kind::GroupDot;
+    let factors = |dot: Op| dot.operands().take(ops::AnyDot::ACCUMULATOR_OPERAND);
+    let mut pending: Vec<Value> = function.walk().into_iter().filter(is_dot).flat_map(factors).collect();
+    let (mut seen, mut loads) = (FxHashSet::default(), vec![]);
+    let crosses_warps =
+        |op| ops::ConvertLayout::of(op).and_then(ops::ConvertLayout::route) == Some(Route::SharedMemory);
+    while let Some(value) = pending.pop() {
+        match (Slot::of(value), value.defining_op()) {
+            _ if !value.ty().is_tensor() || !seen.insert(value) => {}
+            (Some(slot), _) => pending.extend(slot.input_values()),
+            (_, Some(op)) if GlobalAccess::load(op).is_some() => loads.push(op),
+            (_, Some(op)) if op.is_effect_free() && !crosses_warps(op) => pending.extend(op.operands()),
+            _ => {}
+        }
+    }
+    loads
+}
 
 /// Puts a barrier between each of `loads` and the nearest write to global memory on either side of it.
 pub fn fence(function: Op, loads: &[Op]) {

@@ -13,6 +13,7 @@ mod widen;
 pub use assign::{ASSIGN_LAYOUTS, assign_layouts, retype};
 pub use buffers::{STAGE_OPERANDS, buffer_of_block};
 pub use dead_code::erase_dead_code;
+pub use fences::FENCE_OPERAND_LOADS;
 pub use reductions::HOIST_REDUCTIONS;
 pub use remat::repeat;
 pub use small_dots::{

@@ -1,24 +1,10 @@
-//! How much shared memory a loop's buffers may take.
+//! How much shared memory a loop's buffers must leave to others.
 
 use super::mapping::inputs;
 use dotile_analysis::shared::{buffer_bytes, scratch_need};
-use dotile_ir::attributes::NUM_STAGES;
 use dotile_ir::prelude::*;
-use dotile_ir::{Attr, BlockAccess, Kind, Op, Value, ops};
-use dotile_target::Target;
+use dotile_ir::{BlockAccess, Kind, Op, Value, ops};
 use rustc_hash::FxHashSet;
-
-/// Enough for mbarriers, and for the gaps that alignment leaves.
-const SLACK_BYTES: u64 = 1 << 10;
-/// No latency takes more to hide.
-pub const MOST_STAGES: u32 = 8;
-
-/// What the loop's author asks for, or else the module's.
-pub fn stages(looped: ops::For, target: Target) -> u32 {
-    let asked = [looped.0].into_iter().chain(looped.0.ancestors().filter(|op| op.kind() == Kind::Module));
-    let asked = asked.filter_map(|op| op.attr(NUM_STAGES)).find_map(Attr::as_int);
-    asked.map_or(target.tuning.default_stages, |stages| stages.clamp(1, MOST_STAGES.into()) as u32)
-}
 
 /// At least as much as `scope` needs beside the buffers that it is about to replace.
 pub fn other_bytes(scope: Op, replaced: impl IntoIterator<Item = ops::LocalAlloc>) -> u64 {
@@ -45,11 +31,4 @@ fn root(mut view: Value) -> Option<Op> {
         view = inner.src();
     }
     ops::LocalAlloc::defining(view).map(|alloc| alloc.0)
-}
-
-/// The stages of this size that fit if so many workgroups share a compute unit.
-pub fn stages_that_fit(stage_bytes: u64, other_bytes: u64, workgroups: u32, target: Target) -> u32 {
-    let share =
-        u64::from(target.lds.bytes / workgroups).saturating_sub(other_bytes + SLACK_BYTES * u64::from(workgroups));
-    (share / stage_bytes.max(1)).min(MOST_STAGES.into()) as u32
 }

@@ -1,10 +1,11 @@
 //! `--pipeline-loops`.
 
-use super::budget::{other_bytes, stages, stages_that_fit};
+use super::budget::other_bytes;
 use super::plain_loads::lend_buffers;
 use super::streams::{Stream, innermost_loops};
 use super::{copies, registers};
 use crate::layouts::{erase_dead_code, skip_shared_memory};
+use dotile_analysis::shared::{stages, stages_that_fit};
 use dotile_analysis::{Aliasing, Alignment};
 use dotile_ir::attributes::NUM_STAGES;
 use dotile_ir::attributes::choices::{BY_COPIES, THROUGH_REGISTERS};

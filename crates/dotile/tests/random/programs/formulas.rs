@@ -101,6 +101,9 @@ impl Program {
             (&[64, 128, 256], 8)
         } else if is_large {
             (&[32, 64, 64], dice.pick(&[4, 4, 8]))
+        } else if dice.one_in(4) {
+            // Skinny dots spread their K over lanes.
+            (&[1, 2, 4, 32, 64, 128], dice.pick(&[2, 4, 8]))
         } else {
             (&[2, 8, 16, 16, 32, 32], dice.pick(&[1, 2, 4]))
         };
@@ -199,7 +202,7 @@ impl Chooser<'_> {
             1 => Kind::Mul([self.factor(shape, depth), self.factor(shape, depth)].into()),
             2 => Kind::Reduce(self.factor(shape, depth).into(), dim, self.dice.one_in(2)),
             3 => Kind::Scan(self.factor(shape, depth).into(), dim),
-            4 => Kind::Swap(self.any(shape, depth).into()),
+            4 if shape[1] > 1 => Kind::Swap(self.any(shape, depth).into()),
             5 => Kind::Trans(self.any([shape[1], shape[0]], depth).into()),
             6 => Kind::Causal(self.any(shape, depth).into(), self.dice.pick(&[0, 70])),
             _ => return self.dot(Formula { kind: Kind::Zero, shape }, depth),

@@ -2,7 +2,7 @@
 //! judgement, and only their ratios matter.
 
 use super::rules::Need;
-use crate::layouts::buffers::is_staged;
+use crate::layouts::buffers::needs_buffer;
 use dotile_analysis::collectives::combined;
 use dotile_analysis::shared::widest_elements;
 use dotile_analysis::{Alignment, widest_bytes};
@@ -58,14 +58,16 @@ fn lds_traffic(layout: &Distributed, bytes: u32, dim: usize, target: Target) -> 
     LDS_ACCESS * (elements / i64::from(width)).max(1) + LDS_WORD * elements * i64::from(bytes) / 4
 }
 
-pub fn of_conversion(from: Type, need: Need, target: Target) -> i64 {
+/// `is_factor` tells the types in which dots take their A and B.
+pub fn of_conversion(from: Type, need: Need, is_factor: &dyn Fn(Type) -> bool, target: Target) -> i64 {
     let (Ok(source), bytes) = (from.layout(), from.element_bytes()) else { return IMPOSSIBLE };
     let to = match need {
         Need::Registers(to) if to == from => return 0,
         Need::Registers(to) => to,
         Need::Shared(in_registers) => {
             let written = BARRIER + lds_traffic(&source, bytes, source.fastest_dim(), target);
-            return in_registers.map_or(written, |to| written.min(of_conversion(from, Need::Registers(to), target)));
+            return in_registers
+                .map_or(written, |to| written.min(of_conversion(from, Need::Registers(to), is_factor, target)));
         }
     };
     let Ok(destination) = to.layout() else { return IMPOSSIBLE };
@@ -73,7 +75,7 @@ pub fn of_conversion(from: Type, need: Need, target: Target) -> i64 {
     let traffic = || (0..source.shape.rank()).map(both).min().unwrap_or(0);
     match source.route_to(&destination) {
         // A dot's two operands share their barriers, and a pipeline hides most of the wait.
-        route if is_staged(from, to, &route) => BARRIER / 2 + traffic(),
+        route if is_factor(to) && needs_buffer(from, &route) => BARRIER / 2 + traffic(),
         // Equal layouts under one name make simpler IR.
         Route::Rename(_) => 1,
         Route::Shuffle(plan) => (SHUFFLE + 1) * plan.rounds.len() as i64 * i64::from(bytes.max(2)) / 4 + SHUFFLE,

@@ -86,8 +86,13 @@ impl Graph {
         graph
     }
 
+    /// Whether it is a dot's A or B, and not one that the dot means to load for itself.
     pub fn is_factor(&self, edge: &Edge) -> bool {
-        matches!(self.nodes[edge.to].rule, Rule::Dot) && edge.index < ops::AnyDot::ACCUMULATOR_OPERAND
+        match &self.nodes[edge.to].rule {
+            Rule::Dot => edge.index < ops::AnyDot::ACCUMULATOR_OPERAND,
+            Rule::SpreadDot(dot) => dot.is_direct.get(edge.index) == Some(&false),
+            _ => false,
+        }
     }
 
     /// The loads in loops that a dot's factor is made from.
@@ -96,7 +101,7 @@ impl Graph {
             (Vec::from_iter(self.edges.iter().filter(|edge| self.is_factor(edge))), FxHashSet::default());
         let is_load = |id: usize| self.nodes[id].op.and_then(GlobalAccess::load).is_some();
         while let Some(&Edge { from, .. }) = pending.pop() {
-            if seen.insert(from) && !is_load(from) && !matches!(self.nodes[from].rule, Rule::Dot) {
+            if seen.insert(from) && !is_load(from) && !matches!(self.nodes[from].rule, Rule::Dot | Rule::SpreadDot(_)) {
                 pending.extend(
                     self.nodes[from].edges.iter().map(|&edge| &self.edges[edge]).filter(|edge| edge.to == from),
                 );

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! %x = load %p        proposes a layout in which its lanes read neighbours
-//! %d = dot %x, ...    proposes those of its matrix instruction
+//! %d = dot %x, ...    proposes those of its matrix instruction, or of FMA with K over lanes
 //! %h = truncf %d      takes whichever is cheaper: converting after it moves half the bytes
 //! store %q, %h
 //! ```
@@ -21,6 +21,7 @@ mod pass;
 mod rewrite;
 mod rules;
 mod search;
+mod small_dots;
 
 pub use pass::{ASSIGN_LAYOUTS, assign_layouts};
 pub use rewrite::retype;

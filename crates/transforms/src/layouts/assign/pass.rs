@@ -2,7 +2,7 @@
 
 use super::graph::{Graph, lacks_layout};
 use super::search::Search;
-use super::{given, rewrite};
+use super::{given, rewrite, small_dots};
 use crate::layouts::dead_code::erase_dead_code;
 use dotile_analysis::Alignment;
 use dotile_ir::attributes::choices::LAYOUT;
@@ -50,13 +50,15 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
 
 /// `ops` are those of `function` that run on the warps of `info`.
 pub fn assign_layouts(function: Op, ops: &[Op], info: ModuleInfo) -> Result<()> {
-    let (graph, alignment) = (Graph::new(ops), Alignment::analyze(function));
-    let given: Vec<Option<Attr>> = graph.nodes.iter().map(|node| given::layout(node, info)).collect::<Result<_>>()?;
-    let builder = &mut Builder::before(function);
+    let (mut graph, alignment) = (Graph::new(ops), Alignment::analyze(function));
+    let mut given: Vec<Option<Attr>> =
+        graph.nodes.iter().map(|node| given::layout(node, info)).collect::<Result<_>>()?;
+    let (builder, is_free) = (&mut Builder::before(function), given.iter().all(Option::is_none));
+    small_dots::spread(function, &mut graph, &mut given, &alignment, info);
     ops.iter().filter(|op| op.attr(LAYOUT).is_some()).for_each(|&op| builder.remove_attr(op, LAYOUT));
     rewrite::apply(function, &graph, &Search::run(&graph, &given, &alignment, info), info)?;
     erase_dead_code(function);
-    require!(given.iter().all(Option::is_none) || function.verify(), "a {LAYOUT} does not suit its op");
+    require!(is_free || function.verify(), "a {LAYOUT} does not suit its op");
     Ok(())
 }
 

@@ -41,7 +41,12 @@ pub fn apply(function: Op, graph: &Graph, search: &Search, info: ModuleInfo) -> 
         let operand = rewriter.satisfy(user, index, need).map_err(|error| error.at(user))?;
         rewriter.builder.set_operand(user, index, operand);
     }
-    graph.nodes.iter().filter_map(|node| ops::Dot::of(node.op?)).for_each(|dot| rewriter.finish_dot(dot));
+    for (dot, rule) in graph.nodes.iter().filter_map(|node| Some((ops::AnyDot::of(node.op?)?, &node.rule))) {
+        match rule {
+            Rule::SpreadDot(spread) => spread.replace(dot, dot.factors()),
+            _ => rewriter.finish_dot(dot),
+        }
+    }
     let mut unused: Vec<_> = graph.recomputed.iter().collect();
     unused.sort_by_key(|&(_, length)| std::cmp::Reverse(length));
     unused
@@ -115,7 +120,7 @@ impl Rewriter<'_> {
         Ok(new.result(0))
     }
 
-    fn finish_dot(&mut self, dot: ops::Dot) {
+    fn finish_dot(&mut self, dot: ops::AnyDot) {
         if dot.b().ty().is_tensor() {
             return;
         }

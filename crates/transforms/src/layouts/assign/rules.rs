@@ -2,9 +2,11 @@
 
 use super::accesses::plain;
 use super::dots::is_by_warp_group;
+use crate::layouts::small_dots::SpreadDot;
 use dotile_ir::prelude::*;
 use dotile_ir::{BlockAccess, Fp4Upcast, GlobalAccess, Kind, ModuleInfo, Op, ScaledFactor, Type, Value, ops};
 use dotile_layout::{Blocked, Distributed, DotOperand, Element, Encoding, Linear, Shape};
+use std::rc::Rc;
 
 #[derive(Clone)]
 pub enum Rule {
@@ -26,6 +28,8 @@ pub enum Rule {
     Unpacks(usize, [Shape; 2]),
     /// A has it.
     Dot,
+    /// The plan of a small dot fixes all its layouts.
+    SpreadDot(Rc<SpreadDot>),
     /// Nothing is known of the op, so all its tensors have the plain layout.
     Plain,
 }
@@ -147,6 +151,8 @@ impl Rule {
                 // `--expand-dots` leaves no dot with only one scale.
                 _ => return ScaledFactor::scale_type(ty, index - 3, &a.parent).map(Need::Registers),
             },
+            (Self::SpreadDot(dot), _) if index < ops::AnyDot::ACCUMULATOR_OPERAND => dot.factor_layout(index).clone(),
+            (Self::SpreadDot(dot), _) => dot.result_layout()?,
             (Self::Plain, _) => plain(&ty.shape(), info),
             _ => chosen.clone(),
         };
@@ -168,6 +174,7 @@ impl Rule {
                 linear(&layout)
             }
             (Self::Dot, Encoding::DotOperand(a)) => *a.parent.clone(),
+            (Self::SpreadDot(dot), _) => dot.result_layout()?,
             (Self::Plain, _) => plain(&ty.shape(), info),
             _ => chosen.clone(),
         };
@@ -181,7 +188,7 @@ impl Rule {
             Self::Adds(dim) => unsliced(&encoding, *dim),
             Self::Split(shapes) => halved(&encoding, shapes),
             Self::Unpacks(_, [bytes, _]) if ty.layout().ok()?.shape != *bytes => self.choice_for_result(ty),
-            Self::Dot | Self::Plain => None,
+            Self::Dot | Self::SpreadDot(_) | Self::Plain => None,
             _ => Some(Encoding::clone(&encoding)),
         }
     }
@@ -197,7 +204,7 @@ impl Rule {
             Self::Unpacks(dim, [bytes, _]) => {
                 Some(like_operand(&ty.layout().ok()?.halved(bytes.clone(), *dim)?, &encoding, |width| width / 2))
             }
-            Self::Cat(_) | Self::Dot | Self::Plain => None,
+            Self::Cat(_) | Self::Dot | Self::SpreadDot(_) | Self::Plain => None,
             _ => Some(Encoding::clone(&encoding)),
         }
     }

@@ -6,6 +6,7 @@ use super::cut::Choices;
 use super::dots::{Scheme, schemes};
 use super::graph::{Edge, Graph};
 use super::rules::{Need, Rule};
+use crate::layouts::buffers::is_operand;
 use dotile_analysis::Alignment;
 use dotile_ir::prelude::*;
 use dotile_ir::{Attr, GlobalAccess, GlobalAccessKind, ModuleInfo, Type, Value, ops};
@@ -33,6 +34,8 @@ pub struct Search<'a> {
     schemes: FxHashMap<usize, Vec<Scheme>>,
     /// The loads in loops that dots' factors are made from, with the layouts in which they would fill a buffer.
     tile_loads: FxHashMap<usize, Vec<Attr>>,
+    /// The layouts in which small dots read factors from buffers.
+    spread_factors: FxHashSet<&'a Encoding>,
     conversions: RefCell<FxHashMap<(Type, Need), i64>>,
     /// The layouts that have been proposed to each node, with its cost in each.
     offered: Vec<FxHashMap<Attr, i64>>,
@@ -47,6 +50,8 @@ impl<'a> Search<'a> {
             .enumerate()
             .filter_map(|(id, node)| Some((id, schemes(ops::AnyDot::of(node.op?)?, info))));
         let (schemes, offered) = (dots.collect(), vec![FxHashMap::default(); graph.nodes.len()]);
+        let spread =
+            graph.nodes.iter().filter_map(|node| if let Rule::SpreadDot(dot) = &node.rule { Some(dot) } else { None });
         let mut search = Self {
             graph,
             given,
@@ -54,6 +59,14 @@ impl<'a> Search<'a> {
             info,
             schemes,
             tile_loads: FxHashMap::default(),
+            spread_factors: spread
+                .flat_map(|dot| {
+                    [0, 1]
+                        .into_iter()
+                        .filter(|&operand| !dot.is_direct[operand])
+                        .map(|operand| dot.factor_layout(operand))
+                })
+                .collect(),
             conversions: RefCell::default(),
             offered,
             chosen: vec![],
@@ -189,7 +202,10 @@ impl<'a> Search<'a> {
             return IMPOSSIBLE;
         };
         let mut known = self.conversions.borrow_mut();
-        edge.frequency * *known.entry(key).or_insert_with(|| cost::of_conversion(key.0, key.1, self.info.target))
+        let is_factor =
+            |ty: Type| is_operand(ty) || ty.encoding().is_some_and(|own| self.spread_factors.contains(&*own));
+        edge.frequency
+            * *known.entry(key).or_insert_with(|| cost::of_conversion(key.0, key.1, &is_factor, self.info.target))
     }
 
     /// Whether any node adopts it.

@@ -1,11 +1,11 @@
 //! Lays out the buffers that feed blocked dots so that accesses are wide and free of bank conflicts.
 
-use super::dots::fma_dots;
+use super::dots::{fma_dots, origin};
 use crate::layouts::buffer_layout::set_buffer_layout;
 use dotile_analysis::registers::tensor_registers;
 use dotile_analysis::shared::{BufferUses, Buffers, Packing, better_swizzle, unswizzled};
 use dotile_ir::prelude::*;
-use dotile_ir::{Builder, Kind, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, Value, ops};
+use dotile_ir::{Builder, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, ops};
 use dotile_layout::Route;
 use dotile_target::{CopyEngine, Target};
 use rustc_hash::FxHashSet;
@@ -49,7 +49,7 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
         lay_out(
             &buffer,
             target,
-            dot.packed_dot(target).zip(k_dim).map(|(packed, dim)| Packing { count: packed.step, dim }),
+            dot.view().packed_dot(target).zip(k_dim).map(|(packed, dim)| Packing { count: packed.step, dim }),
         );
     }
     Ok(())
@@ -62,19 +62,6 @@ fn lay_out(buffer: &BufferUses, target: Target, packing: Option<Packing>) -> Opt
     let current = buffer.alloc.result().ty().shared_layout().ok().filter(|layout| layout.shape.rank() >= 2)?;
     set_buffer_layout(buffer, &better_swizzle(&buffer.traffic(target, packing)?, &current, !is_copied)?);
     Some(())
-}
-
-/// The op that moves `operand` between threads, behind any that only work on each thread's registers.
-fn origin(mut operand: Value) -> Option<Op> {
-    loop {
-        let op = operand.defining_op()?;
-        operand = match op.kind() {
-            Kind::ConvertLayout if ops::ConvertLayout(op).only_renames() => ops::ConvertLayout(op).src(),
-            Kind::ConvertLayout | Kind::LocalLoad => return Some(op),
-            Kind::Reshape | Kind::Trans => ops::Movement(op).src(),
-            _ => ops::Unary::of(op)?.src(),
-        };
-    }
 }
 
 /// Gives a conversion a buffer, whose layout can be chosen and from which K can be read a chunk at a time.

@@ -1,9 +1,9 @@
 //! Which loops get a producer, and how far out its nest reaches.
 
-use crate::pipelining::budget::stages;
 use crate::pipelining::overlap::Accumulation;
 use crate::pipelining::slice::Slice;
 use crate::pipelining::streams::{Stream, innermost_loops};
+use dotile_analysis::shared::stages;
 use dotile_analysis::{Aliasing, Alignment};
 use dotile_ir::prelude::*;
 use dotile_ir::{Kind, Op, Partition, Type, Value, ops};

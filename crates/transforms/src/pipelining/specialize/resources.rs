@@ -1,11 +1,11 @@
 //! How a specialized kernel shares out a compute unit's registers and shared memory.
 
 use super::plan::Plan;
-use crate::pipelining::budget::{other_bytes, stages, stages_that_fit};
+use crate::pipelining::budget::other_bytes;
 use dotile_analysis::registers::tensor_registers;
+use dotile_analysis::shared::{most_store_bytes, stages, stages_that_fit};
 use dotile_ir::prelude::*;
 use dotile_ir::{BlockAccess, GroupDotPlan, Kind, ModuleInfo, Op, Value, ops};
-use std::cmp::Reverse;
 
 /// Registers are shared out by whole warp groups.
 const GROUP: u32 = GroupDotPlan::WARPS;
@@ -20,9 +20,6 @@ const INSTRUCTION_REGISTERS: u32 = 32;
 /// A producer is worth a stage or two more than its author asked for, since it cannot hide a late tile by other work.
 const PLENTIFUL_STAGES: u32 = 5;
 const MOST_WORKGROUPS: u32 = 3;
-/// For up to this many stages, stores go in pieces through smaller buffers. These are the sizes that are tried.
-const ENOUGH_STAGES: u32 = 4;
-const STORE_BYTES: [u64; 3] = [u64::MAX, 32 << 10, 16 << 10];
 
 pub struct Resources {
     pub stages: u32,
@@ -89,9 +86,8 @@ impl Resources {
             each => (each * (groups + 1)).checked_sub(need * groups).filter(|&spare| spare >= least),
         };
 
-        let enough = |saved: u64| stages_that_fit(stage, other - saved, 1, target).min(ENOUGH_STAGES);
-        let cuts = STORE_BYTES.map(|most| cut_stores(plan.nest[0], most));
-        let (cut_stores, saved) = cuts.into_iter().min_by_key(|&(_, saved)| Reverse(enough(saved)))?;
+        let most = most_store_bytes(|most| stages_that_fit(stage, other - cut_stores(plan.nest[0], most).1, 1, target));
+        let (cut_stores, saved) = cut_stores(plan.nest[0], most);
         let other = other - saved;
         let fitting = |workgroups| stages_that_fit(stage, other, workgroups, target);
         let shared =

@@ -3,9 +3,10 @@
 use super::plan::DotAxis::{self, Batch, K, M, N};
 use super::plan::{Counts, Distribution};
 use super::source::{GlobalSource, OperandSource};
-use dotile_analysis::Alignment;
-use dotile_analysis::shared::Buffers;
-use dotile_ir::{CheckedDot, DotPath, ModuleInfo, Type};
+use dotile_ir::ops::{self, AnyDot};
+use dotile_ir::prelude::*;
+use dotile_ir::{Kind, ModuleInfo, Slot, Type, Value};
+use dotile_layout::Blocked;
 use dotile_target::WIDEST_ACCESS_BYTES;
 
 const CACHE_LINE_BYTES: u32 = 128;
@@ -42,7 +43,9 @@ pub struct SmallDot {
     pub extents: Counts,
     pub sources: [OperandSource; 2],
     pub info: ModuleInfo,
-    types: [Type; 3],
+    /// Of A, B and C.
+    pub types: [Type; 3],
+    pub layout: Blocked,
     present: Distribution,
     input_bytes: u32,
     sum_bytes: u32,
@@ -53,34 +56,35 @@ pub struct SmallDot {
 }
 
 impl SmallDot {
-    pub fn of(dot: &CheckedDot, info: ModuleInfo, alignment: &Alignment, buffers: &Buffers) -> Option<Self> {
-        let DotPath::Fma(layout) = &dot.path else { return None };
+    /// `layout` is that of the result if no plan is cheaper. `source` gets each factor with its axes.
+    pub fn of(
+        dot: AnyDot,
+        layout: &Blocked,
+        info: ModuleInfo,
+        source: impl Fn(Value, &[DotAxis]) -> Option<OperandSource>,
+    ) -> Option<Self> {
         // Partial sums of a narrower type than the dot computes in would round more often than it does.
-        let (input, sum) = dot.fma_types(info.target).ok().filter(|&(_, sum)| sum == dot.c.scalar)?;
-        let source = |operand: usize| {
-            OperandSource::of(
-                dot.view().factors()[operand],
-                &DotAxis::OPERANDS[operand][3 - dot.rank()..],
-                alignment,
-                buffers,
-            )
-        };
+        let (input, sum) = dot.fma_types(info.target).ok().filter(|&(_, sum)| Some(sum) == dot.c().ty().scalar())?;
+        let extents = Vec::from_iter(dot.c().ty().shape().into_iter().map(|extent| extent as u32));
+        let (rank, k) = (extents.len(), *dot.a().ty().shape().last()? as u32);
+        let source = |operand: usize| source(dot.factors()[operand], &DotAxis::OPERANDS[operand][3 - rank..]);
         let sources = [source(0)?, source(1)?];
         let step = dot.packed_dot(info.target).map_or(1, |packed| packed.step);
         let present = Distribution {
             lanes: Counts::of_result(&layout.threads_per_warp, 1),
             warps: Counts::of_result(&layout.warps_per_cta, 1),
-            runs: Counts::of_result(&layout.size_per_thread, dot.k),
-            fastest: [Batch, M, N][layout.order[0] + 3 - dot.rank()],
+            runs: Counts::of_result(&layout.size_per_thread, k),
+            fastest: [Batch, M, N][layout.order[0] + 3 - rank],
             pairs_k: false,
             is_direct: sources.map(|source| !source.is_staged),
             keeps_layout: true,
         };
         Some(Self {
-            extents: Counts([dot.batch, dot.m, dot.n, dot.k]),
+            extents: Counts::of_result(&extents, k),
             sources,
             info,
-            types: [&dot.a, &dot.b, &dot.c].map(|tensor| tensor.value.ty()),
+            types: [dot.a(), dot.b(), dot.c()].map(Value::ty),
+            layout: layout.clone(),
             present,
             input_bytes: input.bytes(),
             sum_bytes: sum.bytes(),
@@ -105,7 +109,7 @@ impl SmallDot {
             self.sources
                 .iter()
                 .zip(is_direct)
-                .all(|(it, &direct)| if direct { it.memory.is_some() } else { it.is_staged })
+                .all(|(it, &direct)| if direct { it.may_be_direct() } else { it.is_staged })
         });
         let ways: Vec<[bool; 2]> = ways.filter(|is_direct| streamed.is_none_or(|operand| is_direct[operand])).collect();
         ways.iter().for_each(|&is_direct| consider(Distribution { is_direct, ..self.present }));
@@ -140,7 +144,7 @@ impl SmallDot {
         [is_skinny(N, M), is_skinny(M, N)]
             .iter()
             .position(|&is_big| is_big)
-            .filter(|&it| self.sources[it].memory.is_some())
+            .filter(|&it| self.sources[it].may_be_direct())
     }
 
     /// Gives threads runs as long as one access, in the order of the larger operand that they load themselves.
@@ -197,7 +201,9 @@ impl SmallDot {
             let held = elements * source.staged_bytes as f32 / 4.0;
             match source.memory.filter(|_| plan.is_direct[operand]) {
                 Some(memory) => {
-                    cost += self.direct(plan, axes, memory, grouping) * elements;
+                    cost += (self.direct(plan, axes, memory, grouping)
+                        + self.widening(self.types[operand].element_bytes()))
+                        * elements;
                     registers += held - (fetched * source.staged_bytes) as f32 / 4.0;
                 }
                 None => {
@@ -255,12 +261,19 @@ impl SmallDot {
         let through = |rows: DotAxis| {
             let read = plan.runs[rows].min(self.extents[rows]);
             let writes = fetched as f32 * each(if rows == contiguous { written } else { 1 });
-            writes + elements * (each(read) + self.regrouping(grouping, rows, read))
+            writes + elements * (each(read) + self.regrouping(grouping, rows, read) + self.widening(bytes))
         };
         let fetch = source
             .memory
             .map_or(0.0, |it| global_access(written * it.element_bytes) / written as f32 + it.arithmetic as f32);
-        fetched as f32 * fetch + through(axes[1]).min(through(axes[2]))
+        // A copy cannot transpose.
+        fetched as f32 * fetch
+            + if source.is_copied { through(contiguous) } else { through(axes[1]).min(through(axes[2])) }
+    }
+
+    /// For each element of `bytes` that a thread holds, if the instruction takes wider ones.
+    fn widening(&self, bytes: u32) -> f32 {
+        f32::from(bytes < self.input_bytes)
     }
 
     /// For each element that arrives in vectors of `width` along `along`, and must be moved into groups.
@@ -277,4 +290,18 @@ impl SmallDot {
 /// A coalesced load of `bytes` a lane, with its address.
 fn global_access(bytes: u32) -> f32 {
     GLOBAL_ACCESS + bytes as f32 * GLOBAL_BYTE
+}
+
+/// Whether a loop only carries the sum from one dot to the next, so that the sum over slices can leave it.
+pub fn accumulates_in_loop(dot: AnyDot) -> bool {
+    let (mut start, mut sum) = (dot.c(), dot.result());
+    if let Some(add) = sum.only_user().and_then(ops::Binary::of).filter(|add| add.is_add() && start.is_constant_zero())
+    {
+        (start, sum) = (add.0.operand(add.other_than(sum)), add.result());
+    }
+    while let Some(next) = sum.only_user().and_then(ops::Dot::of).filter(|next| next.c() == sum) {
+        sum = next.result();
+    }
+    let slot = Slot::of(start).filter(|slot| slot.op.kind() == Kind::For && start.only_user().is_some());
+    slot.is_some() && sum.uses().all(|place| Slot::fed_by(place) == slot)
 }

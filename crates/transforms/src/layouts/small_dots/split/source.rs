@@ -5,7 +5,7 @@ use crate::layouts::remat::Remat;
 use dotile_analysis::Alignment;
 use dotile_analysis::shared::{Buffers, widest_elements};
 use dotile_ir::prelude::*;
-use dotile_ir::{GlobalAccess, Kind, LocalAccess, Op, Slot, Value, ops};
+use dotile_ir::{GlobalAccess, Kind, LocalAccess, Op, Slot, Type, Value, ops};
 use dotile_layout::{Distributed, Route, Span};
 use rustc_hash::FxHashSet;
 
@@ -16,6 +16,8 @@ pub struct OperandSource {
     pub staged_bytes: u32,
     /// Present if threads can load it from global memory in any layout.
     pub memory: Option<GlobalSource>,
+    /// Whether copies bring it into a ring of buffers, which keeps more tiles on their way than registers could.
+    pub is_copied: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,8 +43,31 @@ impl OperandSource {
         };
         let staged_bytes = stage.and_then(|stage| stage.results().next()).unwrap_or(operand).ty().element_bytes();
         let can_be_remade = || Remat::new(buffers).request(operand, &*operand.ty().encoding()?);
-        let memory = memory(operand, axes, alignment, buffers).filter(|_| can_be_remade().is_some());
-        (is_staged || memory.is_some()).then_some(Self { is_staged, staged_bytes, memory })
+        let present = |access: &GlobalAccess| Some(access.addresses.ty());
+        let memory = memory(operand, axes, alignment, buffers, &present).filter(|_| can_be_remade().is_some());
+        (is_staged || memory.is_some()).then_some(Self { is_staged, staged_bytes, memory, is_copied: false })
+    }
+
+    /// The same for an operand that has no layout yet. `coalesced` gives the type in which a load would fill a buffer,
+    /// and `copy_bytes` the widths in which copies could.
+    pub fn in_ttir(
+        operand: Value,
+        axes: &[DotAxis],
+        alignment: &Alignment,
+        buffers: &Buffers,
+        coalesced: &dyn Fn(&GlobalAccess) -> Option<Type>,
+        copy_bytes: &[u32],
+    ) -> Option<Self> {
+        let before_casts =
+            std::iter::successors(Some(operand), |&value| ops::Unary::defining(value).map(ops::Unary::src));
+        let staged_bytes = before_casts.map(|value| value.ty().element_bytes()).min()?;
+        let memory = memory(operand, axes, alignment, buffers, coalesced);
+        let is_copied = memory.is_some_and(|it| copy_bytes.contains(&(it.fetched_width * it.element_bytes)));
+        Some(Self { is_staged: true, staged_bytes, memory, is_copied })
+    }
+
+    pub fn may_be_direct(&self) -> bool {
+        self.memory.is_some() && !self.is_copied
     }
 }
 
@@ -57,7 +82,13 @@ pub fn staging(operand: Value) -> Option<(Op, Vec<Op>)> {
 }
 
 /// Follows the data back to its loads. `None` if one of them has other users, for whom it would stay.
-fn memory(operand: Value, axes: &[DotAxis], alignment: &Alignment, buffers: &Buffers) -> Option<GlobalSource> {
+fn memory(
+    operand: Value,
+    axes: &[DotAxis],
+    alignment: &Alignment,
+    buffers: &Buffers,
+    fetched_as: &dyn Fn(&GlobalAccess) -> Option<Type>,
+) -> Option<GlobalSource> {
     let (mut pending, mut seen) = (vec![(operand, axes.to_vec(), true)], FxHashSet::default());
     let (mut found, mut arithmetic) = (None, 0);
     while let Some((value, axes, is_exclusive)) = pending.pop() {
@@ -74,7 +105,7 @@ fn memory(operand: Value, axes: &[DotAxis], alignment: &Alignment, buffers: &Buf
         let op = if is_view { buffers.behind(value)?.writer(value)?.op } else { value.defining_op()? };
         match op.kind() {
             _ if let Some(access) = GlobalAccess::load(op).or(GlobalAccess::copy(op)).filter(|_| is_exclusive) => {
-                let (element_bytes, layout) = (value.ty().element_bytes(), access.addresses.ty().layout().ok()?);
+                let (element_bytes, layout) = (value.ty().element_bytes(), fetched_as(&access)?.layout().ok()?);
                 let (dim, width) =
                     alignment.widest_run(&access).unwrap_or_else(|| run_in_layout(&layout, element_bytes));
                 let (fetched, fetched_width) =
