@@ -75,7 +75,7 @@ impl<'a> Compilation<'a> {
             lacks_layouts = true;
         }
         if lacks_layouts {
-            compilation.run(pipeline::middle_end())?;
+            compilation.run(pipeline::middle_end(options))?;
         }
         Ok(compilation)
     }

@@ -42,7 +42,7 @@ pub(crate) static LAYOUTS_AND_PIPELINES: [&PassInfo; 9] = [
 ];
 
 /// From TTIR to TTGIR.
-pub(crate) fn middle_end() -> Vec<PassCall> {
+pub(crate) fn middle_end(options: &Options) -> Vec<PassCall> {
     let [hoist, merge] = ["loop-invariant-code-motion", "cse"].map(PassCall::new);
     let prepare = [
         inlining(),
@@ -55,7 +55,12 @@ pub(crate) fn middle_end() -> Vec<PassCall> {
         call(&USE_BUFFER_OPS),
         call(&FLATTEN_LOOPS),
     ];
-    prepare.into_iter().chain(LAYOUTS_AND_PIPELINES.map(call)).chain([merge]).collect()
+    let step = |pass: &PassInfo| match pass.name {
+        name if options.keep_layouts && name == ASSIGN_LAYOUTS.name => Some(call(pass).with("keep-k-whole", true)),
+        name if options.keep_layouts && name == HOIST_DOT_SUMS.name => None,
+        _ => Some(call(pass)),
+    };
+    prepare.into_iter().chain(LAYOUTS_AND_PIPELINES.into_iter().filter_map(step)).chain([merge]).collect()
 }
 
 /// From TTGIR to better TTGIR, which Triton can still read. Layouts that the middle end has chosen need no repair.

@@ -5,6 +5,7 @@ import test_tensor_cores as cores
 import triton
 import triton.language as tl
 from test_tensor_cores import BF16, F16, F32, I8, I32, assert_equal, integers, torch
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 pytestmark = cores.pytestmark
 on_all_targets = pytest.mark.parametrize("target", ["gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80", "sm_90"])
@@ -211,3 +212,38 @@ def test_wgmma_transposes_a_loaded_first_factor_itself(gpu):
     assert_equal(c, a.cpu().double().T @ b.cpu().double())
     assert "isAsync = true" in ttgir
     assert "local_load" not in ttgir
+
+
+@triton.jit
+def few_rows_by_blocks(a, b, c, steps, M: tl.constexpr, K: tl.constexpr):
+    total = tl.zeros((M, 64), tl.float32)
+    for step in range(steps):
+        total = tl.dot(a.load([0, step * K]), b.load([step * K, 0]), total)
+    tl.store(c + tl.arange(0, M)[:, None] * 64 + tl.arange(0, 64)[None, :], total)
+
+
+@pytest.mark.parametrize(("rows", "depth"), [(1, 32), (2, 16), (1, 64), (2, 64), (4, 128)])
+def test_small_blocks_are_copied_to_aligned_places(gpu, rows, depth):
+    a, b, c = integers(rows, 5 * depth), integers(5 * depth, 64), torch.empty(rows, 64, device="cuda")
+    blocks = TensorDescriptor.from_tensor(a, [rows, depth]), TensorDescriptor.from_tensor(b, [depth, 64])
+    few_rows_by_blocks[(1,)](*blocks, c, 5, rows, depth, num_stages=3)
+    assert_equal(c, a.cpu().double() @ b.cpu().double())
+
+
+@triton.jit
+def few_rows_in_place(a, b, c, M: tl.constexpr, SIDE: tl.constexpr, K: tl.constexpr):
+    rows, columns, ks = tl.arange(0, M)[:, None], tl.arange(0, SIDE), tl.arange(0, K)
+    total = tl.zeros((M, SIDE), tl.float32)
+    for k in range(0, SIDE, K):
+        x, y = tl.load(a + rows * SIDE + k + ks[None, :]), tl.load(b + columns[:, None] * SIDE + k + ks[None, :])
+        total = tl.dot(x, y.T, total, input_precision="ieee")
+    tl.store(c + rows * SIDE + columns[None, :], total)
+
+
+@on_all_targets
+@pytest.mark.parametrize(("rows", "stages"), [(1, 1), (2, 3)])
+def test_a_skinny_product_can_go_over_its_operand(gpu, rows, stages):
+    a, b = integers(rows, 128).float(), integers(128, 128).float()
+    wanted = a.cpu().double() @ b.cpu().double().T
+    few_rows_in_place[(1,)](a, b, a, rows, 128, 32, num_stages=stages)
+    assert_equal(a, wanted)

@@ -8,7 +8,7 @@ use dotile_ir::{
     Builder, Effects, GlobalAccess, Kind, ModuleInfo, Op, PassInfo, PassOption, PassOptions, Result, Slot, Value, ops,
 };
 use dotile_layout::Route;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub static FENCE_OPERAND_LOADS: PassInfo = PassInfo {
     name: "fence-operand-loads",
@@ -40,7 +40,7 @@ fn direct_loads(function: Op) -> Vec<Op> {
             _ if !value.ty().is_tensor() || !seen.insert(value) => {}
             (Some(slot), _) => pending.extend(slot.input_values()),
             (_, Some(op)) if GlobalAccess::load(op).is_some() => loads.push(op),
-            (_, Some(op)) if op.is_effect_free() && !crosses_warps(op) => pending.extend(op.operands()),
+            (_, Some(op)) if !crosses_warps(op) => pending.extend(op.operands()),
             _ => {}
         }
     }
@@ -49,26 +49,33 @@ fn direct_loads(function: Op) -> Vec<Op> {
 
 /// Puts a barrier between each of `loads` and the nearest write to global memory on either side of it.
 pub fn fence(function: Op, loads: &[Op]) {
-    let writes = function.walk().into_iter().filter(|&op| writes_global_memory(op));
-    let writers: FxHashSet<Op> = writes.flat_map(Op::ancestors).collect();
-    let stops = |op: &Op| is_fence(*op) || writers.contains(op);
+    let ops = function.walk();
+    let writers: FxHashSet<Op> =
+        ops.iter().filter(|&&op| writes_global_memory(op)).flat_map(|op| op.ancestors()).collect();
+    // The nearest write or fence before each op in its block, and the nearest after it.
+    let (mut before, mut after) = (FxHashMap::default(), FxHashMap::default());
+    for block in ops.into_iter().flat_map(Op::blocks) {
+        let (mut last, mut waiting) = (None, vec![]);
+        for op in block.ops() {
+            before.extend(last.map(|stop| (op, stop)));
+            if is_fence(op) || writers.contains(&op) {
+                after.extend(waiting.drain(..).map(|earlier| (earlier, op)));
+                last = Some(op);
+            }
+            waiting.push(op);
+        }
+    }
+    let mut fenced = FxHashSet::default();
     for &load in loads {
         let places = || load.ancestors().take_while(|&op| op != function);
-        let mut earlier = places().flat_map(|place| {
-            let ops = place.block().into_iter().flat_map(|block| block.ops());
-            ops.take_while(|&op| op != place).collect::<Vec<_>>().into_iter().rev()
-        });
-        if let Some(write) = earlier.find(stops).filter(|&op| !is_fence(op)) {
-            barrier(Builder::before(write).set_after(write));
-        }
         // A write in the next iteration, or in another block, is stopped at the end of this one.
-        let Some(place) = places().find(|op| op.parent().is_some_and(|parent| writers.contains(&parent))) else {
-            continue;
-        };
-        let end = place.block().and_then(|block| block.terminator()).filter(|end| end.kind() != Kind::Return);
-        let write = place.following().find(stops).or(end);
-        if let Some(write) = write.filter(|&op| !is_fence(op)) {
-            barrier(&mut Builder::before(write));
+        let later = places().find(|op| op.parent().is_some_and(|parent| writers.contains(&parent))).and_then(|place| {
+            after.get(&place).copied().or(place.block()?.terminator().filter(|end| end.kind() != Kind::Return))
+        });
+        let earlier =
+            places().find_map(|place| before.get(&place)).filter(|&&op| !is_fence(op)).and_then(|write| write.next());
+        for anchor in earlier.into_iter().chain(later).filter(|&op| !is_fence(op) && fenced.insert(op)) {
+            Builder::before(anchor).create(ops::Barrier::spec(ops::Barrier::ALL_MEMORY));
         }
     }
 }
@@ -80,8 +87,4 @@ fn writes_global_memory(op: Op) -> bool {
 fn is_fence(op: Op) -> bool {
     op.kind() == Kind::GpuBarrier
         || ops::Barrier::of(op).is_some_and(|barrier| barrier.spaces() == ops::Barrier::ALL_MEMORY)
-}
-
-fn barrier(builder: &mut Builder) {
-    builder.create(ops::Barrier::spec(ops::Barrier::ALL_MEMORY));
 }

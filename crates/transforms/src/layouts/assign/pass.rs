@@ -16,12 +16,16 @@ use dotile_layout::{Encoding, NvmmaShared};
 pub static ASSIGN_LAYOUTS: PassInfo = PassInfo {
     name: "assign-layouts",
     summary: "Give each tensor without a layout the one that makes the whole function cheapest",
-    options: &[PassOption::TARGET],
+    options: &[
+        PassOption::TARGET,
+        PassOption { name: "keep-k-whole", help: "give each thread of an FMA dot all of K" },
+    ],
     run,
 };
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
     ModuleInfo::record_target(root, options)?;
+    let keeps_k_whole = options.get("keep-k-whole")?.unwrap_or(false);
     for function in ops::Func::within(root).into_iter().filter(|function| function.has_body()) {
         let (info, all) = (ModuleInfo::settled(function.0, options)?, function.0.walk());
         let values = || all.iter().flat_map(|op| op.results().chain(op.blocks().flat_map(Block::arguments)));
@@ -37,7 +41,7 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
             return Err(Error::unsupported(format!("has {}, a tensor of rank 0", single.ty())).at(function.0));
         }
         values().for_each(lay_out_descriptor);
-        assign_layouts(function.0, &all, info)?;
+        assign_layouts(function.0, &all, keeps_k_whole, info)?;
         let body = function.0.body(0);
         let returned = function.0.blocks().filter_map(Block::terminator).find_map(ops::Return::of);
         let results: Vec<Type> =
@@ -49,12 +53,14 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
 }
 
 /// `ops` are those of `function` that run on the warps of `info`.
-pub fn assign_layouts(function: Op, ops: &[Op], info: ModuleInfo) -> Result<()> {
+pub fn assign_layouts(function: Op, ops: &[Op], keeps_k_whole: bool, info: ModuleInfo) -> Result<()> {
     let (mut graph, alignment) = (Graph::new(ops), Alignment::analyze(function));
     let mut given: Vec<Option<Attr>> =
         graph.nodes.iter().map(|node| given::layout(node, info)).collect::<Result<_>>()?;
     let (builder, is_free) = (&mut Builder::before(function), given.iter().all(Option::is_none));
-    small_dots::spread(function, &mut graph, &mut given, &alignment, info);
+    if !keeps_k_whole {
+        small_dots::spread(function, &mut graph, &mut given, &alignment, info);
+    }
     ops.iter().filter(|op| op.attr(LAYOUT).is_some()).for_each(|&op| builder.remove_attr(op, LAYOUT));
     rewrite::apply(function, &graph, &Search::run(&graph, &given, &alignment, info), info)?;
     erase_dead_code(function);

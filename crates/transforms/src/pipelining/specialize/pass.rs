@@ -84,7 +84,7 @@ fn specialize(function: Op, mut plan: Plan, resources: &Resources, info: ModuleI
     }
     start_early(builder, whole, &before);
     let made: Vec<Op> = partition.ops().flat_map(Op::walk).collect();
-    assign_layouts(function, &made, ModuleInfo { warps: resources.producer_warps, ..info })
+    assign_layouts(function, &made, false, ModuleInfo { warps: resources.producer_warps, ..info })
 }
 
 /// Puts `root` into the default region of a new `ttg.warp_specialize`. Returns that, and the block of its partition.
