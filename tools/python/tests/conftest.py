@@ -67,6 +67,10 @@ def gpu(request, target, mode):
             yield
     elif target.startswith("sm_"):
         dotile.install(mode)
+        # Triton's cache in memory does not tell architectures apart.
+        for kernel in vars(request.module).values():
+            if isinstance(kernel, triton.JITFunction):
+                kernel.device_caches.clear()
         # PTX for an older GPU is then assembled for this one.
         with triton.knobs.runtime.scope():
             triton.knobs.runtime.override_arch = target.replace("_", "")

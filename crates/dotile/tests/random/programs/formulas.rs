@@ -103,7 +103,7 @@ impl Program {
             (&[32, 64, 64], dice.pick(&[4, 4, 8]))
         } else if dice.one_in(4) {
             // Skinny dots spread their K over lanes.
-            (&[1, 2, 4, 32, 64, 128], dice.pick(&[2, 4, 8]))
+            (&[1, 2, 4, 32, 64, 128], dice.pick(&[4, 4, 8]))
         } else {
             (&[2, 8, 16, 16, 32, 32], dice.pick(&[1, 2, 4]))
         };
