@@ -133,6 +133,8 @@ impl Case {
             });
         match checked {
             Ok(()) => Verdict::Right,
+            // The middle end must make every program fit.
+            Err(why) if Family::of(self.seed) == Family::Programs => Verdict::Wrong(why),
             Err(why) if why.starts_with("without") && why.contains(OUT_OF_SHARED_MEMORY) => {
                 Verdict::TooMuchSharedMemory
             }

@@ -6,7 +6,9 @@ use super::plan::Plan;
 use super::producer::Producer;
 use super::resources::Resources;
 use crate::layouts::{assign_layouts, erase_dead_code};
+use crate::pipelining::budget::other_bytes;
 use crate::pipelining::mapping::{Mapping, types};
+use dotile_analysis::shared::{stages_that_fit, uses_scratch};
 use dotile_ir::attributes::{FOR_MBARRIERS, PIECES};
 use dotile_ir::prelude::*;
 use dotile_ir::{
@@ -82,7 +84,7 @@ fn specialize(function: Op, mut plan: Plan, resources: &Resources, info: ModuleI
     for ((looped, groups), turns) in plan.loops.iter().zip(&turns) {
         consume(builder, *looped, groups, turns, &channels, resources.can_defer);
     }
-    start_early(builder, whole, &before);
+    start_early(builder, whole, &before, info);
     let made: Vec<Op> = partition.ops().flat_map(Op::walk).collect();
     assign_layouts(function, &made, false, ModuleInfo { warps: resources.producer_warps, ..info })
 }
@@ -103,8 +105,9 @@ fn enclose(builder: &mut Builder, root: Op, captures: &[Value], resources: &Reso
     (whole, builder.add_block(partitions.region(0), &types(captures)))
 }
 
-/// Moves what only the consumers need into their region, so that the producer does not wait for it.
-fn start_early(builder: &mut Builder, whole: Op, before: &[Op]) {
+/// Moves what only the consumers need into their region, so that the producer does not wait for it. What takes shared memory
+/// there must fit beside the rings.
+fn start_early(builder: &mut Builder, whole: Op, before: &[Op], info: ModuleInfo) {
     let default = whole.body(0);
     let is_consumer = |user: Op| user.ancestors().any(|op| op.block() == Some(default));
     for &op in before.iter().rev() {
@@ -114,8 +117,13 @@ fn start_early(builder: &mut Builder, whole: Op, before: &[Op]) {
         if !is_fill && !effects.are_within(Effects::GLOBAL_READ | Effects::SHARED_READ) {
             return;
         }
-        if let Some(first) = default.first_op().filter(|_| !is_needed_outside) {
-            builder.move_before(op, first);
+        let Some((first, next)) = default.first_op().zip(op.next()).filter(|_| !is_needed_outside) else { continue };
+        let has_view = op.operands().any(|operand| operand.ty().as_memdesc().is_some());
+        let taken = (is_fill || has_view || uses_scratch(op)).then(|| other_bytes(whole, []));
+        builder.move_before(op, first);
+        let grown = taken.and_then(|taken| Some(other_bytes(whole, [])).filter(|&now| now > taken));
+        if grown.is_some_and(|bytes| stages_that_fit(1, bytes, 1, info.target) == 0) {
+            return builder.move_before(op, next);
         }
     }
 }
