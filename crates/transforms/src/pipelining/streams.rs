@@ -6,10 +6,8 @@ use dotile_analysis::{Aliasing, Alignment};
 use dotile_ir::attributes::PEERS;
 use dotile_ir::prelude::*;
 use dotile_ir::{Attr, Builder, GlobalAccess, Kind, Op, Value, ops};
+use dotile_layout::NvmmaShared;
 use dotile_target::{CopyEngine, Target};
-
-/// A bulk copy must start at a multiple of this in shared memory, and the stages of a ring lie back to back.
-const BULK_ALIGNMENT: u64 = 128;
 
 /// A buffer that each iteration fills once, and then only reads.
 #[derive(Clone)]
@@ -78,7 +76,9 @@ impl Stream {
                 let copy = direct_copy_into(&access, fill.alloc.result().ty(), alignment, target);
                 matches!(copy, Ok(Some(plan)) if plan.width() as u32 >= least)
             };
-            let is_bulk = load.kind() == Kind::DescriptorLoad && fill.bytes().is_multiple_of(BULK_ALIGNMENT);
+            // A bulk copy must start on a line of shared memory, and the stages of a ring lie back to back.
+            let is_bulk =
+                load.kind() == Kind::DescriptorLoad && fill.bytes().is_multiple_of(NvmmaShared::LINE_BYTES.into());
             let is_copy = is_bulk || GlobalAccess::load(load).is_some_and(is_direct);
             let slice = Slice::within(&[fill.tile], looped).filter(|_| is_copy && fill.tile.only_user().is_some())?;
             slice.reads().all(|read| aliasing.touched_by(read) & changed == 0).then_some(Self { fill, load })

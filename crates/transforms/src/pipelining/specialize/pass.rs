@@ -121,8 +121,9 @@ fn start_early(builder: &mut Builder, whole: Op, before: &[Op], info: ModuleInfo
         let has_view = op.operands().any(|operand| operand.ty().as_memdesc().is_some());
         let taken = (is_fill || has_view || uses_scratch(op)).then(|| other_bytes(whole, []));
         builder.move_before(op, first);
-        let grown = taken.and_then(|taken| Some(other_bytes(whole, [])).filter(|&now| now > taken));
-        if grown.is_some_and(|bytes| stages_that_fit(1, bytes, 1, info.target) == 0) {
+        let Some(taken) = taken else { continue };
+        let needed = other_bytes(whole, []);
+        if needed > taken && stages_that_fit(1, needed, 1, info.target) == 0 {
             return builder.move_before(op, next);
         }
     }
