@@ -18,6 +18,8 @@ pub struct Workgroup<'p> {
     ranges: [Expr; 4],
     /// The index of every leaf but the step. The tile's come first, by role.
     leaves: Vec<(AxisId, Expr)>,
+    /// By role: how far the tile has moved back so as to end with the tensor, where it does that.
+    overlaps: [Option<Expr>; 4],
 }
 
 /// One step along K.
@@ -75,6 +77,17 @@ impl<'p> Workgroup<'p> {
         );
         leaves.extend(schedule.split.map(|[parts, _]| (parts, part)));
 
+        let overlaps = ROLES.map(|role| {
+            let extent = plan.extent_to_end_with(role)?;
+            let start = schedule.domain.indices(exprs, &leaves).of(schedule.role(role).whole);
+            let (_, start) = exprs.partition(start, |_, variance| variance.per_thread);
+            let past = exprs.add_constant(start, i64::from(tiling.extent(role)) - extent as i64);
+            let overlap = exprs.with_constant(BinaryOp::Max, past, 0);
+            let within = exprs.cast(leaves[role as usize].1, 64);
+            leaves[role as usize].1 = exprs.sub(within, overlap);
+            Some(exprs.cast(overlap, 32))
+        });
+
         let all = schedule.role(Role::K).tiles;
         let mut count = schedule.domain.extent(schedule.split.map_or(all, |[_, steps]| steps));
         if schedule.split.is_some() && schedule.domain.needs_guard(exprs, all) {
@@ -86,7 +99,7 @@ impl<'p> Workgroup<'p> {
         let facts = exprs.facts(count);
         let bits = if facts.min > -1 << 30 && facts.max < 1 << 30 { 32 } else { 64 };
         let steps = [exprs.constant(bits, 0), exprs.cast(count, bits)];
-        Self { plan, steps, part, pointers, ranges, leaves }
+        Self { plan, steps, part, pointers, ranges, leaves, overlaps }
     }
 
     pub fn frame(&self, tensor: Tensor) -> Frame {
@@ -115,7 +128,7 @@ impl<'p> Workgroup<'p> {
         let mut leaves = self.leaves_at(step.index);
         let (indices, mut mask) = (schedule.domain.indices(exprs, &leaves), exprs.boolean(true));
         for role in tensor.roles() {
-            if !self.is_guarded(exprs, role) {
+            if !self.is_guarded(exprs, role) || self.overlaps[role as usize].is_some() {
                 continue;
             }
             let (within, limit) = self.edge(exprs, &indices, role);
@@ -126,7 +139,10 @@ impl<'p> Workgroup<'p> {
                 continue;
             }
             let vector = if problem.order(tensor)[0] == role { problem.vector(tensor) } else { 1 };
-            let repeated = exprs.with_constant(BinaryOp::RemUnsigned, within, vector.min(tiling.extent(role)).into());
+            // Lanes of a copy that read one address take turns, so as few as possible repeat the same element.
+            let is_only_tile = |extent: &u64| (1..tiling.extent(role).into()).contains(extent);
+            let inside = problem.extent(role).filter(is_only_tile).map_or(vector, |extent| 1 << extent.ilog2());
+            let repeated = exprs.with_constant(BinaryOp::RemUnsigned, within, inside.min(tiling.extent(role)).into());
             let is_inside = exprs.compare(Predicate::Less, within, limit);
             leaves[role as usize].1 = exprs.select(is_inside, within, repeated);
         }
@@ -139,11 +155,15 @@ impl<'p> Workgroup<'p> {
         let indices = self.plan.schedule.domain.indices(exprs, &self.leaves);
         let mut mask = exprs.boolean(true);
         for role in Tensor::Out.roles() {
-            if self.is_guarded(exprs, role) {
-                let (within, limit) = self.edge(exprs, &indices, role);
-                let is_inside = exprs.compare(Predicate::Less, within, limit);
-                mask = exprs.binary(BinaryOp::And, mask, is_inside);
-            }
+            let is_own = match self.overlaps[role as usize] {
+                Some(overlap) => exprs.compare(Predicate::LessOrEqual, overlap, self.ranges[role as usize]),
+                None if self.is_guarded(exprs, role) => {
+                    let (within, limit) = self.edge(exprs, &indices, role);
+                    exprs.compare(Predicate::Less, within, limit)
+                }
+                None => continue,
+            };
+            mask = exprs.binary(BinaryOp::And, mask, is_own);
         }
         self.access(writer, Tensor::Out, frame, &indices, mask)
     }

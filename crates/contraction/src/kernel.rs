@@ -100,17 +100,12 @@ fn describe_module(builder: &mut Builder, module: Op, plan: &Plan) {
     if plan.tiling.cluster_size() > 1 {
         builder.set_attr(module, module::CLUSTER_SIZE, context.i32(plan.tiling.cluster_size().into()));
     }
-    if plan.layouts.is_some()
-        && target
-            .tuning
-            .results_for_register_limit
-            .is_some_and(|least| plan.tiling.results_per_thread(target) > least.into())
-    {
-        builder.set_attr(
-            module,
-            CodeOptions::MAXNREG,
-            context.i32(target.registers.per_thread(plan.tiling.warps).into()),
-        );
+    let results = plan.tiling.results_per_thread(target);
+    let takes_all = target.tuning.results_for_register_limit.is_some_and(|least| results > least.into());
+    let all = (plan.layouts.is_some() && takes_all).then(|| target.registers.per_thread(plan.tiling.warps));
+    let is_given = module.attr(CodeOptions::MAXNREG).is_some();
+    if let Some(limit) = all.or(plan.tiling.expected_registers(&plan.problem)).filter(|_| !is_given) {
+        builder.set_attr(module, CodeOptions::MAXNREG, context.i32(limit.into()));
     }
 }
 
@@ -176,7 +171,7 @@ fn store(writer: &mut Writer, workgroup: &Workgroup, blocks: Option<&Blocks>, mu
             init = writer.builder.value(ops::Select::spec(is_first, init, zero));
         }
         let init = writer.value(ops::Splat::spec(init), sum.ty());
-        sum = writer.builder.value(ops::Binary::add(sum, init));
+        sum = writer.builder.value(writer.laid_out(ops::Binary::add(sum, init), layout.as_ref()));
     }
     let stored = sum.ty().with_element(writer.context().scalar_type(plan.problem.contraction.stored));
     if stored != sum.ty() {
@@ -186,7 +181,7 @@ fn store(writer: &mut Writer, workgroup: &Workgroup, blocks: Option<&Blocks>, mu
         return blocks.store(writer, workgroup, sum);
     }
     let TileAddresses { pointers, mask } = workgroup.output(writer, &workgroup.frame(Tensor::Out));
-    let layout = layout.as_ref();
+    let layout = layout.as_ref().filter(|_| plan.layouts.as_ref().is_some_and(|layouts| layouts.is_stored_as_summed));
     if plan.tiling.split_k == 1 {
         writer.builder.create(writer.laid_out(ops::Store::spec(pointers, sum, mask), layout));
         return;

@@ -26,6 +26,8 @@ pub struct Layouts {
     /// The type in which the dot reads its operands.
     pub element: Scalar,
     pub has_given_buffer: bool,
+    /// If not, the middle end chooses the store's layout.
+    pub is_stored_as_summed: bool,
 }
 
 /// What is `None` is left to the middle end.
@@ -57,7 +59,10 @@ impl Layouts {
         let element = if widens && problem.target.packed_dot(input, output).is_none() { output } else { input };
         let [a, b] = Tensor::OPERANDS.map(|tensor| chooser.operand(tensor, &accumulator, element, overrides));
         let has_given_buffer = overrides.shared.iter().any(Option::is_some);
-        Ok(Self { accumulator, has_given_buffer, operands: [a?, b?], element })
+        // Narrow stores of a thread's run of sums would each fill a part of many sectors.
+        let is_wide = problem.vector(Tensor::Out) * problem.element(Tensor::Out).bytes() == WIDEST_ACCESS_BYTES;
+        let is_stored_as_summed = is_wide || tiling.slices > 1 || overrides.accumulator.is_some();
+        Ok(Self { accumulator, has_given_buffer, is_stored_as_summed, operands: [a?, b?], element })
     }
 }
 
@@ -262,6 +267,8 @@ impl Chooser<'_> {
             choices.extend([u32::MAX, SECTOR_LANES, SECTOR_LANES / 2].map(|lanes| ([vector, rows], lanes)));
         }
         choices.dedup();
+        let is_narrow = self.vector(tensor) * self.problem.element(tensor).bytes() < WIDEST_ACCESS_BYTES;
+        let is_narrow_copy = self.transposes(tensor) || is_narrow && self.tiling.staging == Staging::Async;
         let layout = |(run, most_lanes): ([u32; 2], u32)| {
             let mut sizes = vec![1; order.len()];
             [sizes[order[0]], sizes[order[1]]] = run;
@@ -276,8 +283,8 @@ impl Chooser<'_> {
                 taken
             };
             let threads_per_warp = spread(wave, most_lanes);
-            // Transposing warps take other rows, so that one address serves a thread's whole row.
-            let warps_per_cta = spread(self.tiling.warps, if self.transposes(tensor) { 1 } else { u32::MAX });
+            // With narrow copies, warps take other rows, so that one address serves a thread's whole row.
+            let warps_per_cta = spread(self.tiling.warps, if is_narrow_copy { 1 } else { u32::MAX });
             Blocked { size_per_thread: sizes, threads_per_warp, warps_per_cta, order: order.clone() }
         };
         choices.into_iter().map(layout).collect()

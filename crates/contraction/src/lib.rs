@@ -15,6 +15,7 @@ mod blocks;
 mod bulk_tiles;
 mod bulk_time;
 mod domain;
+mod fma_tiles;
 mod kernel;
 mod layouts;
 mod options;

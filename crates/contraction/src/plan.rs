@@ -7,7 +7,7 @@ use super::problem::Problem;
 use super::schedule::Schedule;
 use super::tiling::Tiling;
 use dotile_expr::Exprs;
-use dotile_ir::Result;
+use dotile_ir::{Result, Role};
 
 pub struct Plan {
     pub problem: Problem,
@@ -26,5 +26,14 @@ impl Plan {
         let blockings = Blocking::all(&problem, &tiling);
         let (schedule, exprs) = Schedule::new(&problem, &tiling)?;
         Ok((Self { problem, tiling, schedule, layouts, blockings }, exprs))
+    }
+
+    /// The role's extent, if its last tile moves back to end there. That tile then overlaps the one before, and loads without
+    /// masks. Descriptors need no such help.
+    pub fn extent_to_end_with(&self, role: Role) -> Option<u64> {
+        let side = u64::from(self.tiling.extent(role));
+        let has_descriptor = self.blockings.iter().any(|blocking| blocking.tensor.roles().contains(&role));
+        let can_move = role != Role::K && !has_descriptor && self.tiling.peers_along(role) == 1;
+        self.problem.extent(role).filter(|&extent| can_move && extent > side && extent % side != 0)
     }
 }

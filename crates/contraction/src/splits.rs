@@ -11,8 +11,8 @@ const HUGE_EXTENT: u64 = 1 << 30;
 const FILLING_SPLIT: (u32, u32) = (1, 512);
 const HIDING_SPLIT: (u32, u32) = (4, 2048);
 /// Where the model chooses, it tries up to this many workgroups for each compute unit, with this much of K in each.
-const MOST_ROUNDS_OF_PARTS: u32 = 12;
-const LEAST_K_IN_PART: u32 = 128;
+const MOST_ROUNDS_OF_PARTS: u32 = 16;
+const LEAST_K_IN_PART: u32 = 64;
 const LEAST_STEPS_IN_PART: u32 = 4;
 
 impl Tiling {

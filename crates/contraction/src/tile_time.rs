@@ -13,7 +13,7 @@ const ACCESS_INSTRUCTIONS: f64 = 4.0;
 /// What a thread needs beside its sums.
 const OTHER_REGISTERS: u32 = 56;
 /// A split makes float results vary from run to run, so it must save this much.
-const SPLIT_MARGIN: f64 = 1.02;
+pub const SPLIT_MARGIN: f64 = 1.02;
 /// What a kernel that follows another at once takes, as a share of a launch on its own.
 const FOLLOWING_LAUNCH: f64 = 0.5;
 
@@ -27,7 +27,7 @@ impl Tiling {
     fn seconds(&self, problem: &Problem) -> f64 {
         let (target, parts) = (problem.target, f64::from(self.split_k));
         let workgroups = self.tiles(problem, TYPICAL_EXTENT) as u64 * u64::from(self.split_k);
-        let steps = (self.steps(problem).unwrap_or(TYPICAL_EXTENT / u64::from(self.k)) as f64 / parts).ceil().max(1.0);
+        let steps = self.steps_in_part(problem);
         let written = f64::from(self.m * self.n * problem.contraction.stored.bytes());
         let traffic = written * if self.split_k > 1 { Pipes::ATOMIC_COST } else { 1.0 };
         let ending = Pipes { cache_bytes: traffic, memory_bytes: written / parts, ..Pipes::default() };
@@ -54,11 +54,20 @@ impl Tiling {
         }
     }
 
-    fn resident(&self, problem: &Problem) -> u32 {
+    pub(super) fn steps_in_part(&self, problem: &Problem) -> f64 {
+        let steps = self.steps(problem).unwrap_or(TYPICAL_EXTENT / u64::from(self.k));
+        steps.div_ceil(self.split_k.into()).max(1) as f64
+    }
+
+    /// Of one thread.
+    pub(super) fn registers(&self, problem: &Problem) -> u32 {
+        self.results_per_thread(problem.target) as u32 * problem.contraction.output.bytes().div_ceil(4)
+            + OTHER_REGISTERS
+    }
+
+    pub(super) fn resident(&self, problem: &Problem) -> u32 {
         let (target, contraction) = (problem.target, &problem.contraction);
-        let registers =
-            self.results_per_thread(target) as u32 * contraction.output.bytes().div_ceil(4) + OTHER_REGISTERS;
-        let waves = target.registers.waves_per_simd(registers).min(target.registers.wave_slots);
+        let waves = target.registers.waves_per_simd(self.registers(problem)).min(target.registers.wave_slots);
         let buffers = if self.staging == Staging::Async { self.stages } else { 2 };
         let lds = buffers * (self.m + self.n) * self.k * contraction.input.bytes();
         (waves * target.registers.simds / self.warps).min(target.lds.bytes / lds).max(1)
@@ -71,10 +80,7 @@ impl Tiling {
                 .map(f64::from);
         let (mut pipes, mut accesses) = (Pipes { meetings: 1.0, ..Pipes::default() }, 0.0);
         for (tensor, side, across) in [(Tensor::A, m, Role::N), (Tensor::B, n, Role::M)] {
-            // A copy that transposes moves one element at a time.
-            let transposes =
-                self.path == Path::Fma && self.staging == Staging::Async && problem.order(tensor)[0] == Role::K;
-            accesses += side * k / wave / if transposes { 1.0 } else { f64::from(problem.vector(tensor)) };
+            accesses += side * k / wave / f64::from(problem.vector(tensor));
             let readers = problem.extent(across).unwrap_or(TYPICAL_EXTENT).div_ceil(self.extent(across).into()).max(1);
             pipes.cache_bytes += side * k * bytes;
             pipes.memory_bytes += side * k * bytes / readers as f64;

@@ -23,7 +23,7 @@ const TILE_SIDES: [[u32; 2]; 8] = [[128, 128], [64, 128], [128, 64], [64, 64], [
 /// 8-byte results take twice the registers.
 const LARGEST_WIDE_TILE: u32 = 64 * 128;
 /// A workgroup has a warp for each SIMD, unless that leaves a thread fewer results than this on the FMA path.
-const LEAST_FMA_RESULTS: u32 = 8;
+pub const LEAST_FMA_RESULTS: u32 = 8;
 /// It has more warps where a thread would have more results than this.
 const MOST_RESULTS: u32 = 64;
 /// From this many results in a thread, its products set the pace, and not its loads.
@@ -102,7 +102,10 @@ impl Tiling {
         } else if path == Path::Mma && problem.target.mfma_version().is_none() {
             Self::for_tensor_cores(problem, overrides.split_k)
         } else {
-            Self::general(problem, path, overrides.split_k)
+            // A given tile or layout takes its warps from the general rule.
+            let is_open = path == Path::Fma && overrides.tile.is_none() && !overrides.fixes_layouts();
+            let by_copies = is_open.then(|| Self::for_copied_fma(problem, overrides.split_k)).flatten();
+            by_copies.unwrap_or_else(|| Self::general(problem, path, overrides.split_k))
         };
         let chosen = tiling;
         tiling.apply(problem, overrides);
@@ -163,7 +166,7 @@ impl Tiling {
         self.shape(Tensor::Out).iter().product::<i64>() / i64::from(self.warps * target.wave_size)
     }
 
-    fn plain(problem: &Problem, path: Path, [m, n]: [u32; 2], warps: u32) -> Self {
+    pub(super) fn plain(problem: &Problem, path: Path, [m, n]: [u32; 2], warps: u32) -> Self {
         let input = problem.contraction.input;
         let copies =
             problem.target.tuning.copy_pipeline.as_ref().filter(|copies| input.bytes() >= copies.least_element_bytes);
@@ -209,19 +212,7 @@ impl Tiling {
                 (m * n / per_warp).clamp(1, target.registers.simds).max(m * n / (MOST_RESULTS * target.wave_size));
             Self::plain(problem, path, [m, n], warps)
         });
-        Self::fastest(problem, candidates.flat_map(|tiling| tiling.splits(problem, split_k))).for_narrow_copies(problem)
-    }
-
-    /// Unaligned rows take an address for each element. Half the step leaves a wide tile's sums the registers that they need.
-    fn for_narrow_copies(self, problem: &Problem) -> Self {
-        let is_narrow = |tensor| problem.vector(tensor) * problem.contraction.input.bytes() < WIDEST_ACCESS_BYTES;
-        let is_wide = self.n == TILE_SIDES[0][1] && self.results_per_thread(problem.target) == MOST_RESULTS.into();
-        let applies = is_wide && self.k > 1 && problem.is_static() && Tensor::OPERANDS.into_iter().any(is_narrow);
-        self.copy_pipeline(problem).filter(|_| applies).map_or(self, |_| Self {
-            k: self.k / 2,
-            stages: self.stages + 1,
-            ..self
-        })
+        Self::fastest(problem, candidates.flat_map(|tiling| tiling.splits(problem, split_k)))
     }
 
     /// The target's figures for asynchronous copies, if this tiling makes them.
