@@ -10,6 +10,7 @@ use super::tiling::Tiling;
 use dotile_analysis::shared::{most_store_bytes, stages_that_fit};
 use dotile_ir::{GroupDotPlan, Role};
 use dotile_layout::NvmmaShared;
+use dotile_target::SECTOR_BYTES;
 
 /// For each cycle of the tensor cores at their peak, and for each of shared memory in which a dot reads it.
 const DOT: f64 = 0.784;
@@ -41,7 +42,6 @@ const MEMORY: [f64; 3] = [0.982, 0.665, 1500.0];
 const OVERLAP: [f64; 2] = [12.0, 2.5];
 
 const LINE: u32 = NvmmaShared::LINE_BYTES;
-const SECTOR: u32 = 32;
 
 pub struct BulkModel<'p> {
     problem: &'p Problem,
@@ -156,7 +156,8 @@ impl<'p> BulkModel<'p> {
                 (k * f64::from(boxes), pitch.min(grain(u64::from(tiling.extent(role) * bytes))))
             };
             let shared = f64::from(are_neighbours) * (1.0 - peers / readers.min(tiling.band.into())).max(0.0);
-            let each = REQUESTED_ROW[usize::from(grain < LINE) + usize::from(grain < SECTOR)] - NEIGHBOURS[0] * shared;
+            let each =
+                REQUESTED_ROW[usize::from(grain < LINE) + usize::from(grain < SECTOR_BYTES)] - NEIGHBOURS[0] * shared;
             let spanned = f64::from(tiling.peers_along(role));
             let tiles = (extent / side / spanned).ceil() * spanned;
             let in_last = (tiles * side - extent).min(side) / tiles.min(rounds);

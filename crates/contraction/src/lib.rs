@@ -25,6 +25,7 @@ mod problem;
 mod schedule;
 mod shared;
 mod signature;
+mod skinny_tiles;
 mod splits;
 mod steps;
 mod strips;

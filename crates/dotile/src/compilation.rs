@@ -146,7 +146,7 @@ impl<'a> Compilation<'a> {
         self.run(self.cluster_split())?;
         let (name, info, kinds) =
             (self.name, self.info()?, Vec::from_iter(self.module.op().walk().into_iter().map(Op::kind)));
-        let has_dots = kinds.iter().any(|&kind| kind.is_dot() || matches!(kind, Kind::Unpack | Kind::GroupDot));
+        let has_dots = kinds.iter().any(|&kind| kind.multiplies_matrices() || kind == Kind::Unpack);
         let has_async_units = info.target.features.async_units
             && (info.cluster > 1 || kinds.iter().any(|&kind| kind.needs_async_units() || kind == Kind::WarpSpecialize));
         self.run(pipeline::lowerings())?;

@@ -2,9 +2,8 @@
 
 use crate::integers::Separable;
 
-/// Caches move sectors, and look up lines.
-pub const SECTOR_BYTES: i64 = 32;
-pub const LINE_BYTES: i64 = 128;
+const SECTOR_BYTES: i64 = dotile_target::SECTOR_BYTES as i64;
+pub const LINE_BYTES: i64 = dotile_target::CACHE_LINE_BYTES as i64;
 const MOST_LINES: usize = 512;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -10,7 +10,7 @@ pub fn describe(own: &[Op], is_loop: bool, stretch: &mut Stretch) {
     let (mut trips, mut dots_before, mut dots) = (FxHashMap::<Op, u32>::default(), FxHashMap::default(), 0);
     for &op in own {
         dots_before.insert(op, dots);
-        dots += u32::from(op.kind().is_dot() || op.kind() == Kind::GroupDot);
+        dots += u32::from(op.kind().multiplies_matrices());
     }
     let mut ahead = vec![];
     for &op in own {

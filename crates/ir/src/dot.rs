@@ -45,7 +45,7 @@ pub struct CheckedDot {
 
 /// Whether `op` is a dot, or takes a tensor apart for the instructions that a dot has become.
 pub fn is_or_was_dot(op: Op) -> bool {
-    op.kind().is_dot() || matches!(op.kind(), crate::Kind::Unpack | crate::Kind::GroupDot)
+    op.kind().multiplies_matrices() || op.kind() == crate::Kind::Unpack
 }
 
 impl DotTensor {

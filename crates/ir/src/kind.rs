@@ -129,6 +129,13 @@ tests_of_interfaces! {
     is_commutative: COMMUTATIVE,
 }
 
+impl Kind {
+    /// Whether it is a dot, or the dot of a warp group.
+    pub fn multiplies_matrices(self) -> bool {
+        self.is_dot() || self == Self::GroupDot
+    }
+}
+
 impl From<Kind> for Cow<'static, str> {
     fn from(kind: Kind) -> Self {
         kind.name().into()

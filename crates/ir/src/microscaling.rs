@@ -7,7 +7,7 @@ use crate::kind::OpKind;
 use crate::ops::{self, ScaledFormat};
 use crate::types::TypeLayouts;
 use crate::{Error, Kind, Op, Result, Type, Value, require};
-use dotile_layout::{Distributed, DotOperand, Element, Encoding, Linear, Register, Route};
+use dotile_layout::{Distributed, DotOperand, Element, Encoding, Register, Route};
 use dotile_target::Scalar;
 
 /// A or B of a `tt.dot_scaled`.
@@ -111,7 +111,7 @@ impl ScaledFactor {
         let mut order = Vec::from_iter(0..scale.shape().len());
         order[scale.shape().len().checked_sub(2)?..].reverse();
         let turned = scale.element().tensor(&Vec::from_iter(order.iter().map(|&dim| scale.shape()[dim])), &operand);
-        Some(scale.with_encoding(&Encoding::Linear(Linear::from(&turned.layout().ok()?.transposed(&order)))))
+        Some(scale.with_encoding(&Encoding::from(&turned.layout().ok()?.transposed(&order))))
     }
 }
 

@@ -40,7 +40,7 @@ pub use error::{LayoutError, Result};
 pub use gf2::{Span, apply, dependent_bits, union};
 pub use index::{BitVector, ByteOffset, Element, Lane, Offset, Register, Thread};
 pub use route::{Route, ShufflePlan, ShuffleRound};
-pub use shape::Shape;
+pub use shape::{Shape, inverse_order};
 pub use shared::{Padding, Shared, SharedAccess, padded};
 pub use tensor_cores::{NvidiaMma, NvmmaShared};
 pub use wmma::Wmma;

@@ -75,6 +75,12 @@ impl From<&Distributed> for Linear {
     }
 }
 
+impl From<&Distributed> for Encoding {
+    fn from(layout: &Distributed) -> Self {
+        Self::Linear(layout.into())
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Input {
     Register,

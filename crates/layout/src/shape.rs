@@ -90,6 +90,11 @@ impl Shape {
     }
 }
 
+/// The order that undoes a transposition by `order`.
+pub fn inverse_order(order: &[usize]) -> Vec<usize> {
+    (0..order.len()).filter_map(|dim| order.iter().position(|&from| from == dim)).collect()
+}
+
 impl std::fmt::Display for Shape {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.extents.iter().map(u32::to_string).collect::<Vec<_>>().join("x"))

@@ -30,7 +30,7 @@ pub use latency::Latencies;
 pub use lds::{Lds, LdsOp};
 pub use matrix::{MatrixFamily, MatrixInput, MatrixInstruction, MatrixOperandType, MatrixUnit};
 pub use rates::Rates;
-pub use record::{Gpu, MAX_THREADS, Vendor, WIDEST_ACCESS_BYTES};
+pub use record::{CACHE_LINE_BYTES, Gpu, MAX_THREADS, SECTOR_BYTES, Vendor, WIDEST_ACCESS_BYTES};
 pub use registers::Registers;
 pub use scalar::Scalar;
 pub use target::{Target, UnknownTarget};

@@ -6,6 +6,9 @@ use crate::{Features, Latencies, Lds, MatrixUnit, Rates, Registers, Tuning};
 pub const MAX_THREADS: u32 = 1024;
 /// The most that one lane moves to or from global or shared memory in one instruction, on every target.
 pub const WIDEST_ACCESS_BYTES: u32 = 16;
+/// The cost models take caches to move sectors, and to look up lines, of these sizes.
+pub const SECTOR_BYTES: u32 = 32;
+pub const CACHE_LINE_BYTES: u32 = 128;
 
 /// Chooses the folder of the lowering and of the back end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,10 +2,7 @@
 
 use super::steps::Steps;
 use dotile_layout::{Distributed, Span};
-
-const LINE_BYTES: u32 = 128;
-/// The least that moves between the caches.
-const SECTOR_BYTES: u32 = 32;
+use dotile_target::{CACHE_LINE_BYTES, SECTOR_BYTES};
 
 #[derive(Clone, Copy)]
 pub struct Coalescing {
@@ -35,7 +32,7 @@ impl Coalescing {
         let filled = ((width * bytes) << lanes().count()).div_ceil(SECTOR_BYTES);
         Self {
             count: (1 << Span::of(&layout.register).rank()) / width,
-            lines: touched(LINE_BYTES),
+            lines: touched(CACHE_LINE_BYTES),
             wasted_sectors: touched(SECTOR_BYTES).saturating_sub(filled),
         }
     }

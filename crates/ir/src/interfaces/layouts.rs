@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::kind::{Kind, OpKind};
 use crate::ops;
 use crate::types::TypeLayouts;
-use dotile_layout::{Distributed, Encoding, Linear, Route, Shape};
+use dotile_layout::{Distributed, Encoding, Route, Shape, inverse_order};
 use dotile_mlir::{Op, Type, Value};
 
 /// What the threads hold before and after `op`, as two layouts over one shape. The registers of several operands, or
@@ -57,10 +57,9 @@ pub fn operand_type(op: Op, operand: Value, result: Type) -> Option<Type> {
 
 /// The tensor type that a transposition by `order` turns into `ty` with no data moved.
 pub fn transposed_from(ty: Type, order: &[i64]) -> Option<Type> {
-    let back: Vec<usize> =
-        (0..order.len() as i64).filter_map(|dim| order.iter().position(|&from| from == dim)).collect();
+    let back = inverse_order(&Vec::from_iter(order.iter().map(|&dim| dim as usize)));
     let shape: Vec<i64> = back.iter().map(|&dim| ty.shape()[dim]).collect();
-    Some(ty.element().tensor(&shape, &Encoding::Linear(Linear::from(&ty.layout().ok()?.transposed(&back)))))
+    Some(ty.element().tensor(&shape, &Encoding::from(&ty.layout().ok()?.transposed(&back))))
 }
 
 /// How a tensor's elements get to the layout of another type. `None` if either has no layout.

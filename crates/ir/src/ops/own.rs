@@ -41,7 +41,6 @@ impl Barrier {
 impl Trans {
     /// For each dimension of the source, the dimension of the result that it becomes.
     pub fn inverse_order(self) -> Vec<usize> {
-        let order = self.order();
-        (0..order.len() as i64).filter_map(|dim| order.iter().position(|&from| from == dim)).collect()
+        dotile_layout::inverse_order(&Vec::from_iter(self.order().into_iter().map(|dim| dim as usize)))
     }
 }

@@ -112,7 +112,7 @@ impl Shares {
                     from.bases.iter().map(|&basis| moved(from.whole.coordinates(basis))).collect();
                 return self.give_steps(op, *result, &steps);
             }
-            _ if (kind.is_dot() || kind == Kind::GroupDot) && operands.len() > 2 => {
+            _ if kind.multiplies_matrices() && operands.len() > 2 => {
                 leader = self.of(op.result(0)).unwrap_or(leader);
                 let rank = leader.whole.rank();
                 require!(rank >= 2, "needs a result of rank 2 or more");

@@ -29,9 +29,9 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
 
 /// The loads whose elements become a factor without leaving their warp.
 fn direct_loads(function: Op) -> Vec<Op> {
-    let is_dot = |op: &Op| op.kind().is_dot() || op.kind() == Kind::GroupDot;
     let factors = |dot: Op| dot.operands().take(ops::AnyDot::ACCUMULATOR_OPERAND);
-    let mut pending: Vec<Value> = function.walk().into_iter().filter(is_dot).flat_map(factors).collect();
+    let mut pending: Vec<Value> =
+        function.walk().into_iter().filter(|op| op.kind().multiplies_matrices()).flat_map(factors).collect();
     let (mut seen, mut loads) = (FxHashSet::default(), vec![]);
     let crosses_warps =
         |op| ops::ConvertLayout::of(op).and_then(ops::ConvertLayout::route) == Some(Route::SharedMemory);

@@ -7,7 +7,7 @@
 
 use dotile_ir::prelude::*;
 use dotile_ir::{Attr, Builder, GlobalAccess, Kind, Op, PassInfo, PassOptions, Result, Slot, Type, Value, ops};
-use dotile_layout::{Distributed, Encoding, Linear, Shape};
+use dotile_layout::{Distributed, Encoding, Shape};
 
 pub static HOIST_REDUCTIONS: PassInfo = PassInfo {
     name: "hoist-reductions",
@@ -88,7 +88,7 @@ fn by_thread(builder: &mut Builder, tensor: Value, axis: usize) -> Option<Value>
     let turned = split.transposed(&order);
     let ty = |layout: &Distributed| {
         let shape = Vec::from_iter(layout.shape.extents().iter().map(|&extent| i64::from(extent)));
-        tensor.ty().element().tensor(&shape, &Encoding::Linear(Linear::from(layout)))
+        tensor.ty().element().tensor(&shape, &Encoding::from(layout))
     };
     let split = builder.value(ops::Reshape::spec(tensor).result(ty(&split)));
     let split = builder

@@ -2,7 +2,7 @@
 
 use dotile_analysis::shared::widest_elements;
 use dotile_ir::prelude::*;
-use dotile_ir::{Builder, Kind, Op, OpSpec, Type, Value, ops, transposed_from};
+use dotile_ir::{Builder, Op, OpSpec, Type, Value, ops, transposed_from};
 use dotile_layout::{Element, Offset};
 
 /// A factor that a dot takes straight from a buffer.
@@ -96,8 +96,7 @@ fn along(whole: Type, dim: usize, start: u32, extent: u32) -> (Type, Vec<i64>) {
 
 impl BufferedDot {
     pub fn of(looped: ops::For) -> Option<Self> {
-        let dots =
-            Vec::from_iter(looped.0.walk().into_iter().filter(|op| op.kind().is_dot() || op.kind() == Kind::GroupDot));
+        let dots = Vec::from_iter(looped.0.walk().into_iter().filter(|op| op.kind().multiplies_matrices()));
         let dot = ops::Dot::of(<[Op; 1]>::try_from(dots).ok()?[0])?;
         (dot.result().only_user() == looped.body().terminator()).then_some(())?;
         Some(Self { dot, factors: [Factor::of(dot, 0)?, Factor::of(dot, 1)?] })

@@ -69,7 +69,7 @@ fn has_consumer(looped: ops::For) -> bool {
     looped
         .body()
         .ops()
-        .any(|op| op.kind().is_dot() || matches!(op.kind(), Kind::GroupDot | Kind::AsyncCopy | Kind::TensorLoad))
+        .any(|op| op.kind().multiplies_matrices() || matches!(op.kind(), Kind::AsyncCopy | Kind::TensorLoad))
 }
 
 fn waits_for_loads(looped: ops::For) -> bool {

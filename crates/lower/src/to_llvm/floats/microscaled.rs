@@ -7,7 +7,7 @@ use crate::to_llvm::Lowering;
 use dotile_expr::BinaryOp;
 use dotile_ir::prelude::*;
 use dotile_ir::{Fp4Upcast, Result, Value, ops};
-use dotile_layout::{Element, Encoding, Linear, Offset};
+use dotile_layout::{Element, Encoding, Offset};
 use dotile_target::Scalar::{self, F16, F32, I8, I32};
 
 const NIBBLE_BITS: u32 = 4;
@@ -128,8 +128,7 @@ impl Lowering<'_> {
     pub(crate) fn packed_local_load(&mut self, op: ops::PackedLocalLoad) -> Result<()> {
         let ((packed_dim, needed), layout, ty) =
             (op.bytes_needed()?, op.result().ty().layout()?, self.type_of(op.result()));
-        let bytes =
-            self.read_view(op.src(), ty.tensor(&op.src().ty().shape(), &Encoding::Linear(Linear::from(&needed))))?;
+        let bytes = self.read_view(op.src(), ty.tensor(&op.src().ty().shape(), &Encoding::from(&needed)))?;
         let start = |element: Element| Offset(layout.shape.coordinate(element, packed_dim) % 2 * NIBBLE_BITS);
         let own = self.emit.thread_term(&Vec::from_iter(layout.thread().into_iter().map(start)));
         let repacked = |(pair, element): (&[ThreadValue], Element)| {

@@ -5,7 +5,7 @@ use super::dots::is_by_warp_group;
 use crate::layouts::small_dots::SpreadDot;
 use dotile_ir::prelude::*;
 use dotile_ir::{BlockAccess, Fp4Upcast, GlobalAccess, Kind, ModuleInfo, Op, ScaledFactor, Type, Value, ops};
-use dotile_layout::{Blocked, Distributed, DotOperand, Element, Encoding, Linear, Shape};
+use dotile_layout::{Blocked, Distributed, DotOperand, Element, Encoding, Shape, inverse_order};
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -42,23 +42,15 @@ pub enum Need {
     Shared(Option<Type>),
 }
 
-fn linear(layout: &Distributed) -> Encoding {
-    Encoding::Linear(Linear::from(layout))
-}
-
 fn transposed(encoding: &Encoding, shape: &[i64], order: &[usize]) -> Option<Encoding> {
     let Encoding::Blocked(old) = encoding else {
-        return Some(linear(&encoding.distributed(&Shape::new(shape).ok()?).ok()?.transposed(order)));
+        return Some(Encoding::from(&encoding.distributed(&Shape::new(shape).ok()?).ok()?.transposed(order)));
     };
     let [size_per_thread, threads_per_warp, warps_per_cta] =
         [&old.size_per_thread, &old.threads_per_warp, &old.warps_per_cta]
             .map(|counts| order.iter().map(|&dim| counts[dim]).collect());
     let order = old.order.iter().filter_map(|dim| order.iter().position(|from| from == dim)).collect();
     Some(Encoding::Blocked(Blocked { size_per_thread, threads_per_warp, warps_per_cta, order }))
-}
-
-fn inverse(order: &[usize]) -> Vec<usize> {
-    (0..order.len()).filter_map(|dim| order.iter().position(|&from| from == dim)).collect()
 }
 
 fn sliced(encoding: &Encoding, dim: usize) -> Encoding {
@@ -73,18 +65,18 @@ fn unsliced(encoding: &Encoding, wanted: usize) -> Option<Encoding> {
 fn halved(encoding: &Encoding, [half, whole]: &[Shape; 2]) -> Option<Encoding> {
     let flat = |shape: &Shape| Shape::new(&[shape.elements().into()]).ok();
     let layout = encoding.distributed(whole).ok()?.reshaped(flat(whole)?);
-    Some(linear(&layout.halved(flat(half)?, 0)?.reshaped(half.clone())))
+    Some(Encoding::from(&layout.halved(flat(half)?, 0)?.reshaped(half.clone())))
 }
 
 fn paired(encoding: &Encoding, [half, whole]: &[Shape; 2]) -> Option<Encoding> {
-    Some(linear(&encoding.distributed(half).ok()?.paired(whole.clone())))
+    Some(Encoding::from(&encoding.distributed(half).ok()?.paired(whole.clone())))
 }
 
 /// `layout`, as the dot operand with this other `kWidth` if it is that, since only those get buffers and pipelines.
 fn like_operand(layout: &Distributed, model: &Encoding, k_width: impl Fn(u32) -> u32) -> Encoding {
-    let Encoding::DotOperand(model) = model else { return linear(layout) };
+    let Encoding::DotOperand(model) = model else { return Encoding::from(layout) };
     let operand = Encoding::DotOperand(DotOperand { k_width: k_width(model.k_width), ..model.clone() });
-    if operand.distributed(&layout.shape).is_ok_and(|own| own == *layout) { operand } else { linear(layout) }
+    if operand.distributed(&layout.shape).is_ok_and(|own| own == *layout) { operand } else { Encoding::from(layout) }
 }
 
 fn unpacked(bytes: &Encoding, dim: usize, [from, to]: &[Shape; 2]) -> Option<Encoding> {
@@ -163,15 +155,15 @@ impl Rule {
         let encoding = match (self, chosen) {
             (Self::Removes(dim), _) => sliced(chosen, *dim),
             (Self::Trans(order), _) => {
-                transposed(chosen, &Vec::from_iter(inverse(order).into_iter().map(|dim| ty.shape()[dim])), order)?
+                transposed(chosen, &Vec::from_iter(inverse_order(order).into_iter().map(|dim| ty.shape()[dim])), order)?
             }
-            (Self::Reshape([from, to]), _) => linear(&chosen.distributed(from).ok()?.reshaped(to.clone())),
+            (Self::Reshape([from, to]), _) => Encoding::from(&chosen.distributed(from).ok()?.reshaped(to.clone())),
             (Self::Join(shapes), _) => paired(chosen, shapes)?,
             (Self::Unpacks(dim, shapes), _) => unpacked(chosen, *dim, shapes)?,
             (Self::Cat([half, whole]), _) => {
                 let mut layout = chosen.distributed(half).ok()?.resized(whole);
                 layout.register.push(Element(half.elements()));
-                linear(&layout)
+                Encoding::from(&layout)
             }
             (Self::Dot, Encoding::DotOperand(a)) => *a.parent.clone(),
             (Self::SpreadDot(dot), _) => dot.result_layout()?,
@@ -198,8 +190,8 @@ impl Rule {
         let encoding = ty.encoding()?;
         match self {
             Self::Removes(dim) => unsliced(&encoding, *dim),
-            Self::Trans(order) => transposed(&encoding, &ty.shape(), &inverse(order)),
-            Self::Reshape([from, _]) => Some(linear(&ty.layout().ok()?.reshaped(from.clone()))),
+            Self::Trans(order) => transposed(&encoding, &ty.shape(), &inverse_order(order)),
+            Self::Reshape([from, _]) => Some(Encoding::from(&ty.layout().ok()?.reshaped(from.clone()))),
             Self::Join(shapes) => halved(&encoding, shapes),
             Self::Unpacks(dim, [bytes, _]) => {
                 Some(like_operand(&ty.layout().ok()?.halved(bytes.clone(), *dim)?, &encoding, |width| width / 2))

@@ -7,9 +7,8 @@ use dotile_ir::ops::{self, AnyDot};
 use dotile_ir::prelude::*;
 use dotile_ir::{Kind, ModuleInfo, Slot, Type, Value};
 use dotile_layout::Blocked;
-use dotile_target::WIDEST_ACCESS_BYTES;
+use dotile_target::{CACHE_LINE_BYTES, WIDEST_ACCESS_BYTES};
 
-const CACHE_LINE_BYTES: u32 = 128;
 /// The two barriers round a tile in shared memory, with their waits.
 const BARRIERS: f32 = 12.0;
 /// The iterations over which work that leaves a loop is assumed to be spread.

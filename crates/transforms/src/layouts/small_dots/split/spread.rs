@@ -7,7 +7,7 @@ use super::cost::SmallDot;
 use super::plan::{Distribution, DotAxis};
 use dotile_ir::prelude::*;
 use dotile_ir::{Builder, OpSpec, Result, Type, Value, ops};
-use dotile_layout::{Distributed, DotOperand, Encoding, Linear, Shape};
+use dotile_layout::{Distributed, DotOperand, Encoding, Shape};
 
 pub struct SpreadDot {
     /// Whether A, and B, should be loaded from global memory straight into its layout.
@@ -99,7 +99,7 @@ impl SlicedOperand {
             layout
         };
         if plan.slices() == 1 {
-            let direct = linear(&in_memory_order(operand.distributed(&shape)?));
+            let direct = Encoding::from(&in_memory_order(operand.distributed(&shape)?));
             return Ok(Self {
                 fetched: if plan.is_direct[op_idx] { direct } else { operand.clone() },
                 steps: vec![],
@@ -128,7 +128,7 @@ impl SlicedOperand {
         if !order.is_sorted() {
             steps.splice(..0, [(None, cut), (Some(order), moved)]);
         }
-        Ok(Self { fetched: linear(&fetched), steps, operand })
+        Ok(Self { fetched: Encoding::from(&fetched), steps, operand })
     }
 
     fn regroup(&self, builder: &mut Builder, mut tensor: Value) -> Value {
@@ -149,9 +149,8 @@ impl SlicedOperand {
 }
 
 fn tensor_type(element: Type, layout: &Distributed) -> Type {
-    element.tensor(&layout.shape.extents().iter().map(|&extent| extent.into()).collect::<Vec<_>>(), &linear(layout))
-}
-
-fn linear(layout: &Distributed) -> Encoding {
-    Encoding::Linear(Linear::from(layout))
+    element.tensor(
+        &layout.shape.extents().iter().map(|&extent| extent.into()).collect::<Vec<_>>(),
+        &Encoding::from(layout),
+    )
 }
