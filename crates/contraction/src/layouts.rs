@@ -61,7 +61,8 @@ impl Layouts {
         let has_given_buffer = overrides.shared.iter().any(Option::is_some);
         // Narrow stores of a thread's run of sums would each fill a part of many sectors.
         let is_wide = problem.vector(Tensor::Out) * problem.element(Tensor::Out).bytes() == WIDEST_ACCESS_BYTES;
-        let is_stored_as_summed = is_wide || tiling.slices > 1 || overrides.accumulator.is_some();
+        let is_fixed = tiling.slices > 1 || overrides.accumulator.is_some();
+        let is_stored_as_summed = is_wide || is_fixed || !problem.target.tuning.gathers_narrow_stores;
         Ok(Self { accumulator, has_given_buffer, is_stored_as_summed, operands: [a?, b?], element })
     }
 }

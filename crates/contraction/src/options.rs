@@ -120,8 +120,17 @@ impl Overrides {
 
     /// Whether any is a choice that the middle end would make itself.
     pub fn fixes_layouts(&self) -> bool {
-        let layouts = [&self.accumulator].into_iter().chain(&self.loaded).chain(&self.shared);
-        layouts.flatten().next().is_some() || self.staging.is_some() || self.slices > Some(1)
+        self.has_layouts() || self.staging.is_some() || self.slices > Some(1)
+    }
+
+    /// Whether an FMA kernel's tile is still open, and may be fed by copies.
+    pub fn leaves_copied_tile_open(&self) -> bool {
+        let may_copy = self.staging.is_none_or(|staging| staging == Staging::Async);
+        self.tile.is_none() && may_copy && !self.has_layouts() && self.slices <= Some(1)
+    }
+
+    fn has_layouts(&self) -> bool {
+        [&self.accumulator].into_iter().chain(&self.loaded).chain(&self.shared).any(Option::is_some)
     }
 }
 

@@ -102,7 +102,7 @@ impl Tiling {
             Self::for_tensor_cores(problem, overrides.split_k)
         } else {
             // A given tile or layout takes its warps from the general rule.
-            let is_open = path == Path::Fma && overrides.tile.is_none() && !overrides.fixes_layouts();
+            let is_open = path == Path::Fma && overrides.leaves_copied_tile_open();
             let by_copies = is_open.then(|| Self::for_copied_fma(problem, overrides.split_k)).flatten();
             by_copies.unwrap_or_else(|| Self::general(problem, path, overrides.split_k))
         };

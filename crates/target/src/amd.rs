@@ -42,6 +42,7 @@ const TUNING: Tuning = Tuning {
     results_for_register_limit: None,
     default_stages: 2,
     scattered_store_cost: 1,
+    gathers_narrow_stores: false,
     most_useful_waves: 4,
     uncounted_registers: 12,
 };

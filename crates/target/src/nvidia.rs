@@ -86,6 +86,7 @@ pub(crate) const SM_90: Gpu = Gpu {
         results_for_register_limit: Some(64),
         default_stages: 3,
         scattered_store_cost: 8,
+        gathers_narrow_stores: true,
         most_useful_waves: 4,
         uncounted_registers: 12,
     },

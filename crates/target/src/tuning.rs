@@ -39,6 +39,8 @@ pub struct Tuning {
     pub default_stages: u32,
     /// What each further line of the cache costs a store, in eighths of what it costs a load.
     pub scattered_store_cost: u32,
+    /// Whether writes that each fill a part of many sectors are slow enough to be worth a trip through LDS, and its space.
+    pub gathers_narrow_stores: bool,
     /// More waves than this on a SIMD seldom help a loop of matrix instructions.
     pub most_useful_waves: u32,
     /// What the code generator takes beyond Dotile's estimate of a loop, for temporaries and for aligned tuples.

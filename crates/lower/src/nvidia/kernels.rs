@@ -29,9 +29,11 @@ impl Kernels<Emitter> for Nvidia {
     }
 
     fn attributes(&self, emit: &Emitter, function: Func) -> Vec<(String, String)> {
+        // `ptxas` would obey a limit at which the workgroup cannot be launched.
+        let available = emit.info.target.registers.per_thread(emit.info.warps);
         let limits = [
             ("nvvm.reqntid", Some(emit.info.threads())),
-            ("nvvm.maxnreg", emit.info.options.maxnreg),
+            ("nvvm.maxnreg", emit.info.options.maxnreg.map(|limit| limit.min(available))),
             ("nvvm.cluster_dim", Some(emit.info.cluster).filter(|&size| size > 1)),
         ];
         limits

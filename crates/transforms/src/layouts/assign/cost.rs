@@ -29,7 +29,8 @@ pub fn of_op(op: Op, ty: Type, alignment: &Alignment, target: Target) -> i64 {
         let found = alignment.coalescing(&access, &layout, widest_bytes(&access, target));
         let eighths = if access.kind == GlobalAccessKind::Store { target.tuning.scattered_store_cost } else { 8 };
         // The L1 cache keeps the rest of a sector for the next load, but passes each write on.
-        let requests = found.lines + if access.kind == GlobalAccessKind::Load { 0 } else { found.wasted_sectors };
+        let counts_sectors = access.kind != GlobalAccessKind::Load && target.tuning.gathers_narrow_stores;
+        let requests = found.lines + if counts_sectors { found.wasted_sectors } else { 0 };
         return i64::from(found.count) * (GLOBAL_ACCESS + CACHE_LINE * i64::from(requests * eighths) / 8);
     }
     if let Some(combining) = ops::Combining::of(op) {
