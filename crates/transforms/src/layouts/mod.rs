@@ -5,6 +5,7 @@ mod buffer_layout;
 mod buffers;
 mod dead_code;
 mod fences;
+mod fma_budget;
 mod reductions;
 mod remat;
 mod small_dots;
@@ -14,6 +15,7 @@ pub use assign::{ASSIGN_LAYOUTS, assign_layouts, retype};
 pub use buffers::{STAGE_OPERANDS, buffer_of_block};
 pub use dead_code::erase_dead_code;
 pub use fences::FENCE_OPERAND_LOADS;
+pub use fma_budget::FmaBudget;
 pub use reductions::HOIST_REDUCTIONS;
 pub use remat::repeat;
 pub use small_dots::{

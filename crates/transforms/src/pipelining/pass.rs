@@ -4,7 +4,7 @@ use super::budget::other_bytes;
 use super::plain_loads::lend_buffers;
 use super::streams::{Stream, innermost_loops};
 use super::{copies, registers};
-use crate::layouts::{erase_dead_code, skip_shared_memory};
+use crate::layouts::{FmaBudget, erase_dead_code, skip_shared_memory};
 use dotile_analysis::shared::{stages, stages_that_fit};
 use dotile_analysis::{Aliasing, Alignment};
 use dotile_ir::attributes::NUM_STAGES;
@@ -24,8 +24,9 @@ pub static PIPELINE_LOOPS: PassInfo = PassInfo {
 const USEFUL_WORKGROUPS: u32 = 3;
 
 fn run(root: Op, options: &PassOptions) -> Result<()> {
+    let mut budget = None;
     for function in root.all(Kind::Func) {
-        let target = ModuleInfo::of(function, options)?.target;
+        let info @ ModuleInfo { target, .. } = ModuleInfo::of(function, options)?;
         let loops = || {
             Vec::from_iter(
                 innermost_loops(function)
@@ -58,8 +59,8 @@ fn run(root: Op, options: &PassOptions) -> Result<()> {
             }
             erase_dead_code(function);
         }
-        let aliasing = Aliasing::new(function);
-        loops().into_iter().for_each(|looped| _ = registers::pipeline(looped, &aliasing, target));
+        let (aliasing, budget) = (Aliasing::new(function), budget.get_or_insert_with(|| FmaBudget::new(root, info)));
+        loops().into_iter().for_each(|looped| _ = registers::pipeline(looped, &aliasing, budget, target));
         erase_dead_code(function);
     }
     Ok(())

@@ -5,6 +5,7 @@ use super::mapping::inputs;
 use super::rotate::{Cut, rotate};
 use super::slice::Slice;
 use super::streams::Fill;
+use crate::layouts::FmaBudget;
 use dotile_analysis::Aliasing;
 use dotile_analysis::registers::tensor_registers;
 use dotile_ir::attributes::NUM_STAGES;
@@ -17,7 +18,7 @@ use rustc_hash::FxHashSet;
 /// A load that has no buffer keeps two tiles in registers. More than this would cost waves.
 const MOST_CARRIED_REGISTERS: u32 = 32;
 
-pub fn pipeline(looped: ops::For, aliasing: &Aliasing, target: Target) -> Option<()> {
+pub fn pipeline(looped: ops::For, aliasing: &Aliasing, budget: &mut FmaBudget, target: Target) -> Option<()> {
     let changed = aliasing.changed_by(looped.0.walk());
     let can_lead = |value: Value| {
         let is_plain = |read: Op| read.kind() != Kind::DescriptorLoad && aliasing.touched_by(read) & changed == 0;
@@ -40,6 +41,8 @@ pub fn pipeline(looped: ops::For, aliasing: &Aliasing, target: Target) -> Option
     let loads: Vec<Value> =
         slice.ops.iter().filter(|op| !op.effects().is_empty()).flat_map(|op| op.results()).collect();
     let (first, mut early) = (Slice::within(&loads, looped)?, slice.ops);
+    // The last iteration runs after the loop.
+    budget.repeat(looped.0)?;
 
     let builder = &mut Builder::before(looped.0);
     for fill in fills {

@@ -9,6 +9,7 @@
 //! It doubles the code, so it is for loops with dots. A mask on a load counts only where no producer warps would compute it.
 
 use super::affine::{Affine, widened};
+use crate::layouts::FmaBudget;
 use dotile_ir::attributes::{FLATTEN, NUM_STAGES};
 use dotile_ir::ops::{self, Binary, IntPredicate};
 use dotile_ir::prelude::*;
@@ -20,13 +21,16 @@ pub static PEEL_MASKED_STEPS: PassInfo = PassInfo {
     summary: "Split a loop that masks a dot's operands or result, so that the iterations that need no mask have none",
     options: &[PassOption::TARGET],
     run: |root, options| {
+        let mut budget = None;
         for looped in ops::For::within(root) {
-            let has_producers = ModuleInfo::of(looped.0, options)?.target.features.async_units;
+            let info = ModuleInfo::of(looped.0, options)?;
+            let (has_producers, budget) =
+                (info.target.features.async_units, budget.get_or_insert_with(|| FmaBudget::new(root, info)));
             if !has_producers && looped.0.parent().is_some_and(|outer| FLATTEN.is_on(outer)) {
                 continue;
             }
             // Without a producer that runs on, a second pipeline would cost registers, and only just get going.
-            if let Some(masked) = peel(looped, has_producers).filter(|_| !has_producers) {
+            if let Some(masked) = peel(looped, has_producers, budget).filter(|_| !has_producers) {
                 Builder::before(masked.0).set_attr(masked.0, NUM_STAGES, root.context().i32(1));
             }
         }
@@ -88,7 +92,7 @@ fn all_true(looped: ops::For, masks: &[Mask]) -> FxHashSet<Value> {
 }
 
 /// Returns the loop that keeps the masks.
-fn peel(looped: ops::For, has_producers: bool) -> Option<ops::For> {
+fn peel(looped: ops::For, has_producers: bool, budget: &mut FmaBudget) -> Option<ops::For> {
     let body: Vec<Op> = looped.body().ops().collect();
     let masks: Vec<Mask> = body.iter().filter_map(|&op| Mask::of(op, looped)).collect();
     let (known, first_dot) = (all_true(looped, &masks), body.iter().find(|op| op.kind().is_dot())?);
@@ -107,6 +111,7 @@ fn peel(looped: ops::For, has_producers: bool) -> Option<ops::For> {
         && looped.counter().ty().int_bits() == Some(32)
         && !looped.0.walk()[1..].iter().any(|op| op.kind().is_loop());
     (is_plain && body.iter().any(|&op| masks_result(op) || masks_load(op))).then_some(())?;
+    budget.repeat(looped.0)?;
 
     // One branch holds both loops, so that one producer can serve them.
     let (builder, [lower, upper, step], inits) = (&mut Builder::before(looped.0), looped.bounds(), looped.inits());

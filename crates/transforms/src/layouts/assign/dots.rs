@@ -35,6 +35,11 @@ pub fn is_by_warp_group(a: &DotOperand) -> bool {
     matches!(&*a.parent, Encoding::NvidiaMma(layout) if layout.is_warp_group())
 }
 
+/// Whether no matrix instruction takes the dot.
+pub fn takes_fma(dot: AnyDot, info: ModuleInfo) -> bool {
+    schemes(dot, info).iter().any(|scheme| matches!(*scheme.a.parent, Encoding::Blocked(_)))
+}
+
 /// All are for one kind of instruction, the fastest that takes the dot.
 pub fn schemes(dot: AnyDot, info: ModuleInfo) -> Vec<Scheme> {
     let [a, b, output] = [dot.a(), dot.b(), dot.c()].map(|value| value.ty().scalar().unwrap_or(Scalar::F32));
