@@ -6,7 +6,7 @@
 use super::options::Path;
 use super::problem::{Problem, Tensor};
 use super::tile_time::SPLIT_MARGIN;
-use super::tiling::{LEAST_FMA_RESULTS, TYPICAL_EXTENT, Tiling, clipped};
+use super::tiling::{LEAST_FMA_RESULTS, MOST_RESULTS, TYPICAL_EXTENT, Tiling, clipped};
 use dotile_ir::Role;
 use dotile_target::WIDEST_ACCESS_BYTES;
 
@@ -24,8 +24,7 @@ const TILES: [[u32; 3]; 10] = [
     [64, 32, 4],
     [32, 32, 2],
 ];
-/// The most results in a thread, and the longest step, that fit in the registers which the model counts on.
-const MOST_RESULTS: i64 = 64;
+/// The longest step that fits in the registers which the model counts on.
 const LONGEST_STEP: u32 = 16;
 
 /// For each instruction of a warp. A product and a read come in a nearly fixed ratio, so only their sum means much.
@@ -52,18 +51,18 @@ impl Tiling {
             let warps = (m * n / (LEAST_FMA_RESULTS * problem.target.wave_size)).clamp(1, warps);
             Self::plain(problem, Path::Fma, [m, n], warps).with_best_step(problem)
         });
-        let timed = candidates
+        let candidates = candidates
             .filter(|tiling| tiling.is_copied_fma(problem))
-            .flat_map(|tiling| tiling.splits(problem, split_k))
-            .map(|tiling| (tiling.fma_seconds(problem), tiling));
-        Some(timed.min_by(|own, other| own.0.total_cmp(&other.0))?.1)
+            .flat_map(|tiling| tiling.splits(problem, split_k));
+        Self::fastest_by(candidates, |tiling| tiling.fma_seconds(problem))
     }
 
     /// The registers with which as many workgroups fit as the model expects. Left alone, `ptxas` may take one too many, or so few
     /// that it must read its factors late.
     pub fn expected_registers(&self, problem: &Problem) -> Option<u32> {
         let (target, file) = (problem.target, &problem.target.registers);
-        let fits = self.results_per_thread(target) <= MOST_RESULTS && self.k <= LONGEST_STEP && problem.is_static();
+        let fits =
+            self.results_per_thread(target) <= MOST_RESULTS.into() && self.k <= LONGEST_STEP && problem.is_static();
         let waves = || file.waves_per_simd(self.registers(problem)).max(self.warps.div_ceil(file.simds));
         (self.is_copied_fma(problem) && self.is_compute_bound(target) && fits).then(|| file.for_waves(waves()))
     }
@@ -76,9 +75,9 @@ impl Tiling {
     /// Half the step takes half the addresses, which leaves the most sums their registers. The largest tile has so few
     /// copies in a thread that it needs this only if they are narrow.
     fn with_best_step(self, problem: &Problem) -> Self {
-        let is_narrow = |tensor| problem.vector(tensor) * ELEMENT_BYTES < WIDEST_ACCESS_BYTES;
-        let has_many_copies = self.warps < TILES[0][2] || Tensor::OPERANDS.into_iter().any(is_narrow);
-        let is_full = self.results_per_thread(problem.target) == MOST_RESULTS && self.k == LONGEST_STEP;
+        let has_many_copies =
+            self.warps < TILES[0][2] || Tensor::OPERANDS.into_iter().any(|tensor| problem.is_narrow(tensor));
+        let is_full = self.results_per_thread(problem.target) == MOST_RESULTS.into() && self.k == LONGEST_STEP;
         if is_full && has_many_copies && problem.is_static() {
             Self { k: self.k / 2, stages: self.stages + 1, ..self }
         } else {

@@ -60,9 +60,9 @@ impl Layouts {
         let [a, b] = Tensor::OPERANDS.map(|tensor| chooser.operand(tensor, &accumulator, element, overrides));
         let has_given_buffer = overrides.shared.iter().any(Option::is_some);
         // Narrow stores of a thread's run of sums would each fill a part of many sectors.
-        let is_wide = problem.vector(Tensor::Out) * problem.element(Tensor::Out).bytes() == WIDEST_ACCESS_BYTES;
+        let gathers = problem.is_narrow(Tensor::Out) && problem.target.tuning.gathers_narrow_stores;
         let is_fixed = tiling.slices > 1 || overrides.accumulator.is_some();
-        let is_stored_as_summed = is_wide || is_fixed || !problem.target.tuning.gathers_narrow_stores;
+        let is_stored_as_summed = is_fixed || !gathers;
         Ok(Self { accumulator, has_given_buffer, is_stored_as_summed, operands: [a?, b?], element })
     }
 }
@@ -269,7 +269,7 @@ impl Chooser<'_> {
         }
         choices.dedup();
         let is_narrow = self.vector(tensor) * self.problem.element(tensor).bytes() < WIDEST_ACCESS_BYTES;
-        let is_narrow_copy = self.transposes(tensor) || is_narrow && self.tiling.staging == Staging::Async;
+        let is_narrow_copy = is_narrow && self.tiling.staging == Staging::Async;
         let layout = |(run, most_lanes): ([u32; 2], u32)| {
             let mut sizes = vec![1; order.len()];
             [sizes[order[0]], sizes[order[1]]] = run;

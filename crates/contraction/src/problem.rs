@@ -127,6 +127,11 @@ impl Problem {
         run.fold(1, |width, (&axis, _)| (width * self.multiples[axis]).min(widest))
     }
 
+    /// Whether the tensor's rows are too unaligned for the widest access.
+    pub fn is_narrow(&self, tensor: Tensor) -> bool {
+        self.vector(tensor) * self.element(tensor).bytes() < WIDEST_ACCESS_BYTES
+    }
+
     /// The same problem for those dynamic sizes that would let the operands be loaded wider, if there are any.
     pub fn aligned(&self) -> Option<Self> {
         let mut aligned = self.clone();

@@ -18,10 +18,14 @@ pub const SPLIT_MARGIN: f64 = 1.02;
 const FOLLOWING_LAUNCH: f64 = 0.5;
 
 impl Tiling {
-    /// The first of the fastest.
     pub(super) fn fastest(problem: &Problem, candidates: impl Iterator<Item = Self>) -> Self {
-        let timed = candidates.map(|tiling| (tiling.seconds(problem), tiling));
-        timed.min_by(|own, other| own.0.total_cmp(&other.0)).expect("there are candidates").1
+        Self::fastest_by(candidates, |tiling| tiling.seconds(problem)).expect("there are candidates")
+    }
+
+    /// The first of the fastest.
+    pub(super) fn fastest_by(candidates: impl Iterator<Item = Self>, time: impl Fn(&Self) -> f64) -> Option<Self> {
+        let timed = candidates.map(|tiling| (time(&tiling), tiling));
+        Some(timed.min_by(|own, other| own.0.total_cmp(&other.0))?.1)
     }
 
     fn seconds(&self, problem: &Problem) -> f64 {

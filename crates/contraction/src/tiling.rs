@@ -24,7 +24,7 @@ const LARGEST_WIDE_TILE: u32 = 64 * 128;
 /// A workgroup has a warp for each SIMD, unless that leaves a thread fewer results than this on the FMA path.
 pub const LEAST_FMA_RESULTS: u32 = 8;
 /// It has more warps where a thread would have more results than this.
-const MOST_RESULTS: u32 = 64;
+pub const MOST_RESULTS: u32 = 64;
 /// From this many results in a thread, its products set the pace, and not its loads.
 const COMPUTE_BOUND_RESULTS: i64 = 32;
 /// The rows of tiles that are visited together. Their part of A then stays in the L2 cache.

@@ -1,7 +1,7 @@
 //! How much more FMA code a module may get. Each product is an instruction, and the lowering refuses too many, so an
 //! optimization that repeats a loop's body asks first.
 
-use super::assign::takes_fma;
+use super::assign::fma_layout;
 use dotile_ir::prelude::*;
 use dotile_ir::{CheckedDot, ModuleInfo, Op, ops};
 use dotile_layout::Encoding;
@@ -29,7 +29,7 @@ fn products(scope: Op, info: ModuleInfo) -> u64 {
         let sums = dot.result().ty();
         let each = match sums.encoding().as_deref() {
             Some(Encoding::Blocked(_)) => sums.layout().ok()?.registers() as u64,
-            None if takes_fma(ops::AnyDot(dot.0), info) => {
+            None if fma_layout(ops::AnyDot(dot.0), info).is_some() => {
                 (sums.shape().iter().product::<i64>() as u64).div_ceil(info.threads().into())
             }
             _ => return None,

@@ -35,9 +35,10 @@ pub fn is_by_warp_group(a: &DotOperand) -> bool {
     matches!(&*a.parent, Encoding::NvidiaMma(layout) if layout.is_warp_group())
 }
 
-/// Whether no matrix instruction takes the dot.
-pub fn takes_fma(dot: AnyDot, info: ModuleInfo) -> bool {
-    schemes(dot, info).iter().any(|scheme| matches!(*scheme.a.parent, Encoding::Blocked(_)))
+/// The layout of the dot's result, if no matrix instruction takes it.
+pub fn fma_layout(dot: AnyDot, info: ModuleInfo) -> Option<Blocked> {
+    let Encoding::Blocked(layout) = *schemes(dot, info).into_iter().next()?.a.parent else { return None };
+    Some(layout)
 }
 
 /// All are for one kind of instruction, the fastest that takes the dot.

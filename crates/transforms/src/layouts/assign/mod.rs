@@ -23,6 +23,6 @@ mod rules;
 mod search;
 mod small_dots;
 
-pub use dots::takes_fma;
+pub use dots::fma_layout;
 pub use pass::{ASSIGN_LAYOUTS, assign_layouts};
 pub use rewrite::retype;

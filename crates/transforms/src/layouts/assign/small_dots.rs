@@ -1,7 +1,7 @@
 //! The FMA dots for which it pays to spread K over threads, or to load a factor straight into the dot's layout.
 
 use super::accesses::proposals;
-use super::dots::schemes;
+use super::dots::fma_layout;
 use super::graph::Graph;
 use super::rules::Rule;
 use crate::layouts::small_dots::{OperandSource, SmallDot, SpreadDot, accumulates_in_loop};
@@ -9,7 +9,6 @@ use dotile_analysis::Alignment;
 use dotile_analysis::shared::{Buffers, stages};
 use dotile_ir::prelude::*;
 use dotile_ir::{Attr, GlobalAccess, ModuleInfo, Op, Value, ops};
-use dotile_layout::Encoding;
 use dotile_target::{CopyEngine, Target};
 use std::cell::LazyCell;
 use std::rc::Rc;
@@ -22,7 +21,7 @@ pub fn spread(function: Op, graph: &mut Graph, given: &mut [Option<Attr>], align
     };
     for (node, layout) in graph.nodes.iter_mut().zip(given).filter(|(_, layout)| layout.is_none()) {
         let Some(dot) = node.op.and_then(ops::Dot::of).map(|dot| ops::AnyDot(dot.0)) else { continue };
-        let Encoding::Blocked(whole) = *schemes(dot, info).swap_remove(0).a.parent else { continue };
+        let Some(whole) = fma_layout(dot, info) else { continue };
         let source = |factor, axes: &[_]| {
             OperandSource::in_ttir(factor, axes, alignment, &buffers, &coalesced, ring_copy_bytes(factor, info.target))
         };
